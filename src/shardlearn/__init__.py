@@ -1,0 +1,32 @@
+"""Clustering that searches for the global optimum, on arrays and on files larger than memory."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shardlearn.clustering.genetic.estimator import GeneticKMeans
+    from shardlearn.engine.files import scan
+    from shardlearn.errors import InputError
+    from shardlearn.model_file import load, save
+
+__version__ = "0.1.0"
+__all__ = ["GeneticKMeans", "InputError", "load", "save", "scan"]
+
+# Names load on first use: `--help` and a cluster's workers should not wait for scikit-learn.
+_HOMES = {
+    "GeneticKMeans": "clustering.genetic.estimator",
+    "InputError": "errors",
+    "load": "model_file",
+    "save": "model_file",
+    "scan": "engine.files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

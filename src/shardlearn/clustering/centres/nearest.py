@@ -1,0 +1,148 @@
+"""The nearest centre of each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from shardlearn.clustering.centres.sums import squared_lengths
+from shardlearn.clustering.centres.tiles import lesser, squared_distance
+from shardlearn.engine.block import Matrix
+from shardlearn.jit import inlined, inner, kernel, read_only
+from shardlearn.jit.simd import WIDTH, aligned_zeros, bits, load, multiply_add, splat, store, where
+
+
+def find_nearest(X: Matrix, centres: np.ndarray) -> np.ndarray:
+    """The labels, as int32. Ties go to the first centre."""
+    if sparse.issparse(X):
+        return squared_distance_matrix(X, centres).argmin(axis=1).astype(np.int32)
+    rows = np.arange(len(X))
+    return find_nearest_in_groups(X, rows, np.array([0, len(X)]), centres, np.array([0, len(centres)]))
+
+
+def find_nearest_in_groups(
+    X: np.ndarray, rows: np.ndarray, row_bounds: np.ndarray, centres: np.ndarray, centre_bounds: np.ndarray
+) -> np.ndarray:
+    """Rows `rows[row_bounds[g] : row_bounds[g + 1]]` choose among the centres of the same group g."""
+    features = X.shape[1]
+    labels = np.empty(len(X), np.int32)
+    screen = _Screen(
+        np.empty(features),
+        np.empty(centres.shape, np.float32),
+        np.empty(len(centres), np.float32),
+        aligned_zeros(features * WIDTH, np.float32).reshape(features, WIDTH),
+        np.empty(WIDTH, np.int32),
+    )
+    centres = read_only(centres.astype(np.float64, copy=False))
+    _find_nearest(read_only(X), rows, row_bounds, centres, centre_bounds, screen, labels)
+    return labels
+
+
+def squared_distance_matrix(X: Matrix, centres: np.ndarray) -> np.ndarray:
+    """(n, k), in float64."""
+    centres = centres.astype(np.float64, copy=False)
+    if sparse.issparse(X):
+        X = X.astype(np.float64, copy=False)
+    else:
+        origin = np.median(centres, axis=0)
+        X, centres = X - origin, centres - origin
+    squared = X @ (-2 * centres.T)
+    squared += squared_lengths(centres)
+    squared += squared_lengths(X)[:, None]
+    return np.maximum(squared, 0, out=squared)
+
+
+class _Screen(NamedTuple):
+    """Scratch for a first look in float32, about the middle of the centres."""
+
+    origin: np.ndarray  # (d,)
+    negated: np.ndarray  # (k, d) origin - centre
+    halves: np.ndarray  # (k,) |centre - origin|^2 / 2
+    tile: np.ndarray  # (d, WIDTH) row - origin
+    labels: np.ndarray  # (WIDTH,)
+
+
+@kernel
+def _find_nearest(
+    X: np.ndarray,
+    rows: np.ndarray,
+    row_bounds: np.ndarray,
+    centres: np.ndarray,
+    centre_bounds: np.ndarray,
+    screen: _Screen,
+    labels: np.ndarray,
+) -> None:
+    """Overwrites `labels` at `rows`.
+
+    Dot products in float32 settle nearly every row, at four times the speed of differences in float64.
+    A row that rounding could have misplaced is measured again, exactly.
+    """
+    for group in range(len(row_bounds) - 1):
+        first, end = centre_bounds[group], centre_bounds[group + 1]
+        _aim(screen, centres, first, end)
+        for start in range(row_bounds[group], row_bounds[group + 1], WIDTH):
+            count = min(WIDTH, row_bounds[group + 1] - start)
+            for lane in range(count):
+                row = X[rows[start + lane]]
+                for j in range(len(row)):
+                    screen.tile[j, lane] = row[j] - screen.origin[j]
+            sure = _screen_tile(screen, first, end - 1)
+            for lane in range(count):
+                i = rows[start + lane]
+                labels[i] = screen.labels[lane] if (sure >> lane) & 1 else _exactly(X[i], centres, first, end)
+
+
+@inner
+def _exactly(row: np.ndarray, centres: np.ndarray, first: int, end: int) -> int:
+    label, least = first, np.inf
+    for c in range(first, end):
+        squared = squared_distance(row, centres[c])
+        if squared < least:
+            label, least = c, squared
+    return label
+
+
+@inner
+def _aim(screen: _Screen, centres: np.ndarray, first: int, end: int) -> None:
+    """Prepare the screen for `centres[first:end]`."""
+    origin = screen.origin
+    for j in range(len(origin)):
+        origin[j] = 0
+    for c in range(first, end):
+        for j in range(len(origin)):
+            origin[j] += centres[c, j] * (1 / (end - first))
+    for c in range(first, end):
+        screen.halves[c] = squared_distance(centres[c], origin) / 2
+        for j in range(len(origin)):
+            screen.negated[c, j] = origin[j] - centres[c, j]
+
+
+@inlined
+def _screen_tile(screen: _Screen, first: int, last: int) -> int:
+    """Label the tile by the least |c|^2 / 2 - x.c, and return a bit for each lane that is beyond doubt."""
+    tile, negated, halves = screen.tile, screen.negated, screen.halves
+    least = second = splat(np.inf, tile)
+    label = splat(first, screen.labels)
+    for c in range(first, last + 1, 4):
+        p, q, r, s = c, min(c + 1, last), min(c + 2, last), min(c + 3, last)
+        to_p, to_q = splat(halves[p], tile), splat(halves[q] if q > p else np.inf, tile)
+        to_r, to_s = splat(halves[r] if r > q else np.inf, tile), splat(halves[s] if s > r else np.inf, tile)
+        for j in range(len(tile)):
+            x = load(tile, j * WIDTH)
+            to_p = multiply_add(x, splat(negated[p, j], tile), to_p)
+            to_q = multiply_add(x, splat(negated[q, j], tile), to_q)
+            to_r = multiply_add(x, splat(negated[r, j], tile), to_r)
+            to_s = multiply_add(x, splat(negated[s, j], tile), to_s)
+        four = to_p, to_q, to_r, to_s
+        for offset in range(4):
+            nearer = four[offset] < least
+            second = where(nearer, least, lesser(four[offset], second))
+            least = where(nearer, four[offset], least)
+            label = where(nearer, splat(c + offset, label), label)
+    store(screen.labels, 0, label)
+    length = splat(0, tile)
+    for j in range(len(tile)):
+        length = multiply_add(load(tile, j * WIDTH), load(tile, j * WIDTH), length)
+    # The error of two scores is within a few roundings of |x|^2 plus the squared distance, 2 (|x|^2 + least).
+    doubt = multiply_add(length + least, splat(6e-7 * (4 + np.sqrt(len(tile))), tile), splat(1e-30, tile))
+    return bits(doubt < second - least) & bits(splat(-1e30, tile) < least) & bits(length < splat(1e30, tile))

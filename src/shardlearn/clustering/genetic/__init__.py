@@ -1,0 +1,1 @@
+"""Genetic k-means (Jia, Guan and Li)."""

@@ -1,0 +1,1 @@
+"""Shards of rows, and the places where they live."""

@@ -1,0 +1,81 @@
+"""Filling empty cells and standardising: the column handling that a model from the command line carries."""
+
+import operator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from shardlearn.engine.block import Block
+from shardlearn.engine.sampling import sample
+from shardlearn.engine.shards import Shards
+
+_EXACT_MEDIAN_VALUES = 2**24
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Turns x into (x - offset) / scale, with `fill` for a missing x. Each has one entry for a column."""
+
+    fill: np.ndarray
+    offset: np.ndarray
+    scale: np.ndarray
+
+    def __call__(self, block: Block) -> Block:
+        X, is_missing = block.X, np.isnan(block.X)
+        if is_missing.any():
+            X = np.where(is_missing, self.fill.astype(X.dtype), X)
+        if self.offset.any() or (self.scale != 1).any():
+            X = ((X - self.offset) / self.scale).astype(X.dtype, copy=False)
+        return block.with_features(X)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Empty cells."""
+
+    rows: int
+    by_column: np.ndarray
+
+    @classmethod
+    def of(cls, block: Block) -> "Gaps":
+        is_missing = np.isnan(block.X)
+        return cls(int(is_missing.any(axis=1).sum()), is_missing.sum(axis=0))
+
+    def merge(self, other: "Gaps") -> "Gaps":
+        return Gaps(self.rows + other.rows, self.by_column + other.by_column)
+
+
+def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> Preparation:
+    """Medians, and with `standardize` the means and deviations of the filled columns.
+
+    Every column must have a value. Beyond 16 million values, medians are those of a sample.
+    """
+    census = shards.census
+    size = max(_EXACT_MEDIAN_VALUES // census.features, 1000)
+    # Each column's own rows are sampled where it is mostly empty, or a sample of all rows might hold none.
+    medians = _medians(sample(shards, size, seed=0).X)
+    for column in np.flatnonzero(gaps.by_column > census.rows / 2) if census.rows > size else ():
+        medians[column] = _medians(sample(shards.map(partial(_present, column)), size, seed=0).X)[0]
+    filling = Preparation(medians, np.zeros_like(medians), np.ones_like(medians))
+    if not standardize:
+        return filling
+    sums = shards.map(filling, census).aggregate(partial(_power_sums, medians), operator.add)
+    mean, mean_square = sums / census.rows
+    deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
+    return replace(filling, offset=medians + mean, scale=np.where(deviation > 0, deviation, 1))
+
+
+def _medians(X: np.ndarray) -> np.ndarray:
+    columns = (column[~np.isnan(column)] for column in X.T)
+    return np.array([np.median(column) if len(column) else 0 for column in columns], np.float64)
+
+
+def _present(column: int, block: Block) -> Block:
+    return block.with_features(block.X[:, [column]]).take(np.flatnonzero(~np.isnan(block.X[:, column])))
+
+
+def _power_sums(origin: np.ndarray, block: Block) -> np.ndarray:
+    """About the median, which lies within one deviation of the mean, so that nothing cancels."""
+    centred = block.X - origin
+    return np.array([centred.sum(axis=0), np.einsum("ij,ij->j", centred, centred)])

@@ -1,0 +1,110 @@
+"""What an algorithm may ask of its data, wherever the data is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from shardlearn.engine.block import Block
+from shardlearn.errors import InputError
+
+Result = TypeVar("Result")
+Task = TypeVar("Task")
+Shared = TypeVar("Shared")
+Step = Callable[[Block], Block]
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: int
+    weight: float
+    features: int
+    dtype: np.dtype
+    is_sparse: bool
+
+    @classmethod
+    def of(cls, block: Block) -> "Census":
+        X = block.X
+        return cls(len(block), float(block.weights.sum()), X.shape[1], X.dtype, sparse.issparse(X))
+
+    def merge(self, other: "Census") -> "Census":
+        rows, weight = self.rows + other.rows, self.weight + other.weight
+        return Census(rows, weight, self.features, self.dtype, self.is_sparse)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What an estimator asks of a source."""
+
+    n_jobs: int | None = None
+    features: Sequence[str] | None = None  # the columns that a fitted model reads, if it knows their names
+    allow_missing: bool = False
+
+
+class Source(ABC):
+    """Rows that are not an array: files, a Spark frame, or shards that are open already."""
+
+    @abstractmethod
+    def open(self, needs: Needs) -> AbstractContextManager["Shards"]: ...
+
+
+class Shards(Source):
+    """Rows in blocks. The functions that it is given must be pure, and picklable by name."""
+
+    feature_names: list[str] | None = None
+    _steps: tuple[Step, ...] = ()
+
+    @property
+    @abstractmethod
+    def workers(self) -> int:
+        """How many tasks can run at once. Only a search against the clock may depend on it."""
+
+    @abstractmethod
+    def aggregate(self, fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """One pass: `fn` of every block, merged in a fixed order."""
+
+    @abstractmethod
+    def transform(self, fn: Callable[[Block], np.ndarray]) -> Any:
+        """One output row for each row, left where the data is."""
+
+    @abstractmethod
+    def run(
+        self, fn: Callable[[Shared, Task], Result], tasks: Sequence[Task], shared: Shared, seconds: float
+    ) -> list[Result]:
+        """`fn(shared, task)` for independent tasks, in order.
+
+        `seconds` is a guess at the time of one task, from which an engine judges whether sending them away pays.
+        """
+
+    @cached_property
+    def census(self) -> Census:
+        census = self.aggregate(Census.of, Census.merge)
+        if census.rows == 0:
+            raise InputError("The data has no rows. At least one is needed.")
+        if census.weight == 0:
+            raise InputError("All sample weights are zero. At least one must be above zero.")
+        return census
+
+    def map(self, step: Step, census: Census | None = None) -> Self:
+        """The same rows, with `step` applied to each block as it is read. A known census saves a pass."""
+        mapped = copy(self)
+        mapped._steps = (*self._steps, step)
+        vars(mapped).pop("census", None)
+        if census is not None:
+            mapped.census = census
+        return mapped
+
+    def open(self, needs: Needs) -> AbstractContextManager["Shards"]:
+        return nullcontext(self)
+
+
+def after_steps(steps: Sequence[Step], fn: Callable[[Block], Result], block: Block) -> Result:
+    for step in steps:
+        block = step(block)
+    return fn(block)

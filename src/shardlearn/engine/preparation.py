@@ -10,7 +10,8 @@ from shardlearn.engine.block import Block
 from shardlearn.engine.sampling import sample
 from shardlearn.engine.shards import Shards
 
-_EXACT_MEDIAN_VALUES = 2**24
+_MEDIAN_VALUES = 2**24
+_MEDIAN_VALUES_FOR_LATER = 2**21  # where only rows yet to come can need them
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,10 @@ class Gaps:
 def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> Preparation:
     """Medians, and with `standardize` the means and deviations of the filled columns.
 
-    Every column must have a value. Beyond 16 million values, medians are those of a sample.
+    Every column must have a value. On large data, medians are those of a sample.
     """
     census = shards.census
-    size = max(_EXACT_MEDIAN_VALUES // census.features, 1000)
+    size = max((_MEDIAN_VALUES if gaps.rows else _MEDIAN_VALUES_FOR_LATER) // census.features, 1000)
     # Each column's own rows are sampled where it is mostly empty, or a sample of all rows might hold none.
     medians = _medians(sample(shards, size, seed=0).X)
     for column in np.flatnonzero(gaps.by_column > census.rows / 2) if census.rows > size else ():

@@ -21,7 +21,7 @@ _STEPS_BETWEEN_ROUNDS = 3
 _MOST_ROUNDS = 6  # without `max_time`
 _COARSE = 0.1  # a summary that hides this share of the cost inside its cells calls for another round
 _PRODUCTIVE = 5e-4  # as does a search that gains this share
-_PASSES_A_ROUND = 12
+_PASSES_A_ROUND = 8
 
 
 def cluster(

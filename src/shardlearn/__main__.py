@@ -1,0 +1,5 @@
+"""`python -m shardlearn`."""
+
+from shardlearn.cli import main
+
+main()

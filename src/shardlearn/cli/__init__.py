@@ -1,0 +1,5 @@
+"""The `shardlearn` command."""
+
+from shardlearn.cli.app import main
+
+__all__ = ["main"]

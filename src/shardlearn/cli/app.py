@@ -1,0 +1,113 @@
+"""The commands and their options. Their work is imported only once it is asked for, so that help is instant."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import shardlearn
+from shardlearn.cli.settings import Settings
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+class Metric(StrEnum):
+    euclidean = "euclidean"
+    cosine = "cosine"
+
+
+class ClusterMethod(StrEnum):
+    genetic = "genetic"
+
+
+Tables = Annotated[list[str], Argument(metavar="TABLE...", help="CSV, TSV or Parquet files, compressed or not; or globs.")]
+Columns = Annotated[list[str] | None, Option(metavar="LIST", help="Use only these: names, positions from 1, 2-5, last.")]
+Ignore = Annotated[list[str] | None, Option(metavar="LIST", help="Leave these columns out.")]
+Standardize = Annotated[bool, Option("--standardize", help="Give each column mean 0 and deviation 1 first.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Write the results into this folder.")]
+Json = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Threads.  [default: all cores]")]
+Separator = Annotated[str | None, Option(metavar="CHAR", help="What parts the cells, or 'tab' or 'space'.")]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="'.' or ','.")]
+
+
+def main() -> None:
+    app(prog_name="shardlearn")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"shardlearn {shardlearn.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def shardlearn_command(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Analyses that search for the best answer, on tables of any size."""
+
+
+@app.command()
+def cluster(
+    tables: Tables,
+    k: Annotated[str, Option("-k", "--clusters", metavar="K", help="How many clusters, or a range to try: 2..20.")],
+    method: Annotated[ClusterMethod, Option(help="How to search.")] = ClusterMethod.genetic,
+    metric: Annotated[Metric, Option(help="How to measure distance.")] = Metric.euclidean,
+    max_time: Annotated[float | None, Option(min=0, metavar="SECONDS", help="Search for this long.")] = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    standardize: Standardize = False,
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Sort the rows of a table into clusters."""
+    _perform("cluster", locals(), counts=_cluster_counts(k), metric=metric.value, max_time=max_time)
+
+
+@app.command()
+def apply(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model.shardlearn file, or the folder that holds one.")],
+    tables: Tables,
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Apply a fitted model to new rows."""
+    _perform("apply", locals(), path=model)
+
+
+def _cluster_counts(text: str) -> range:
+    match = re.fullmatch(r"(\d+)(?:(?:\.\.|-)(\d+))?", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
+        raise typer.BadParameter(f"{text!r}. Give a number from 1 up, or a range such as 2..20.", param_hint="-k")
+    return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _perform(command: str, options: dict[str, Any], **arguments: Any) -> None:
+    from shardlearn.cli.session import perform
+
+    raise typer.Exit(perform(command, Settings.among(options), arguments))

@@ -1,0 +1,39 @@
+"""What a command says: lines for a person, or one JSON object for a program."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any, TextIO
+
+
+class Console:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._notes: list[str] = []
+        self.summary: dict[str, Any] = {}
+
+    def say(self, *lines: str) -> None:
+        for line in lines:
+            write(line, sys.stderr if self._as_json else sys.stdout)
+
+    def note(self, *notes: str) -> None:
+        """Something that was assumed, skipped or changed. Each is said once."""
+        for note in notes:
+            if note not in self._notes:
+                self._notes.append(note)
+                self.say(note)
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+        self.say("", *("  ".join(map(str.rjust, row, widths)).rstrip() for row in [header, *rows]), "")
+
+    def finish(self) -> None:
+        if self._as_json:
+            print(json.dumps(self.summary | {"notes": self._notes}))
+
+
+def write(line: str, stream: TextIO) -> None:
+    """A table's text must not steer the terminal, nor fail on one that lacks its letters."""
+    safe = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    encoding = stream.encoding or "utf-8"
+    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

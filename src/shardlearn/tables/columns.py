@@ -1,0 +1,136 @@
+"""What each column holds, and which of them are features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shardlearn.errors import InputError, listing
+from shardlearn.tables.numbers import is_number, present
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:^(id|idx|index|row([ _]?(id|no|num|number))?|#|unnamed: \d+|__index_level_\d+__)$|[ _.-]id$|^id[ _])|[a-z]I[Dd]$"
+)
+
+
+class Kind(StrEnum):
+    """The value is the reason given for leaving such a column out."""
+
+    NUMBER = "numbers"
+    TEXT = "text"
+    IDENTIFIER = "an identifier or row number"
+    EMPTY = "empty"
+    OTHER = "not numbers"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    is_single: bool = False  # float32
+    length: int | None = None  # of the list in each cell, for a column of vectors
+
+    @property
+    def features(self) -> list[str]:
+        return [self.name] if self.length is None else [f"{self.name}[{i}]" for i in range(self.length)]
+
+
+def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
+    """From the first cells. Where most are numbers, the column is numbers, and any other cell is a fault."""
+    cells = (present(cells) if is_text_file else cells).drop_null()
+    if pa.types.is_floating(cells.type) and cells.type != pa.float16():
+        cells = cells.filter(pc.invert(pc.is_nan(cells)))
+    if len(cells) == 0:
+        return Column(name, Kind.EMPTY)
+    if is_text_file:
+        if is_number(cells).true_count * 2 < len(cells):
+            return Column(name, Kind.TEXT)
+        return Column(name, Kind.IDENTIFIER if _is_written_identifier(name, cells) else Kind.NUMBER)
+    if pa.types.is_integer(cells.type) and _is_identifier(name, cells.to_numpy()):
+        return Column(name, Kind.IDENTIFIER)
+    if _is_numeric(cells.type):
+        return Column(name, Kind.NUMBER, cells.type == pa.float32())
+    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) and _is_numeric(cells.type.value_type):
+        return Column(name, Kind.NUMBER, cells.type.value_type == pa.float32(), len(cells[0]))
+    is_text = pa.types.is_dictionary(cells.type) or "string" in str(cells.type).split("<")[0]
+    return Column(name, Kind.TEXT if is_text else Kind.OTHER)
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    types = pa.types
+    return types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind)
+
+
+def _is_written_identifier(name: str, cells: pa.Array) -> bool:
+    if pc.ascii_is_decimal(cells).false_count:
+        return False
+    is_code = pc.match_substring_regex(cells, r"^0\d\d|^\d{17}").true_count > 0
+    return is_code or _is_identifier(name, cells.cast(pa.int64()).to_numpy())
+
+
+def _is_identifier(name: str, values: np.ndarray) -> bool:
+    counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return bool(_IDENTIFIER_NAME.search(name)) or (counts_rows and len(values) >= (3 if name == "column1" else 10))
+
+
+@dataclass(frozen=True)
+class Choice:
+    used: list[str]
+    left_out: dict[str, str]  # each with its reason
+
+    @property
+    def reasons(self) -> list[str]:
+        """One sentence for each reason."""
+        names: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            names.setdefault(reason, []).append(name)
+        return [f"Left out ({reason}): {listing(group)}." for reason, group in names.items()]
+
+
+def choose_features(columns: Sequence[Column], wanted: Sequence[str] | None, excluded: dict[str, str]) -> Choice:
+    """The `wanted` columns, or else every column of numbers, less those `excluded` for a reason."""
+    if wanted is None:
+        reasons = {column.name: str(column.kind) for column in columns if column.kind != Kind.NUMBER}
+        wanted = [column.name for column in columns if column.kind == Kind.NUMBER]
+    else:
+        reasons = dict.fromkeys({column.name for column in columns} - set(wanted), "not asked for")
+    reasons |= excluded
+    left_out = {column.name: reasons[column.name] for column in columns if column.name in reasons}
+    choice = Choice([name for name in wanted if name not in left_out], left_out)
+    if not choice.used:
+        remedy = "Name the columns with --columns, or give --separator if they were split wrongly."
+        raise InputError(" ".join(["There is no column of numbers to use.", *choice.reasons, remedy]))
+    return choice
+
+
+def resolve(references: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Columns by name, by position from 1, by a range such as 2-5, or as `first` and `last`; commas part several."""
+    known = dict.fromkeys(names)
+    found: list[str] = []
+    for reference in references:
+        for part in [reference] if reference in known else map(str.strip, reference.split(",")):
+            found += [part] if part in known else _resolve_loosely(part, names)
+    return list(dict.fromkeys(found))
+
+
+def same_name(wanted: str, names: Sequence[str]) -> str | None:
+    """The one name that differs from `wanted` only in letter case."""
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _resolve_loosely(reference: str, names: Sequence[str]) -> Sequence[str]:
+    if name := same_name(reference, names):
+        return [name]
+    positions = reference.lower().replace("first", "1").replace("last", str(len(names)))
+    if match := re.fullmatch(r"(\d+)(?:(?:-|\.\.)(\d+))?", positions):
+        start, end = int(match[1]), int(match[2] or match[1])
+        if 1 <= start <= end <= len(names):
+            return names[start - 1 : end]
+    raise InputError(
+        f"There is no column {reference!r}. Give a position from 1 to {len(names)}, or one of: {listing(names)}."
+    )

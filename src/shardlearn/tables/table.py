@@ -1,0 +1,169 @@
+"""Files with the same columns, as one table."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shardlearn.errors import InputError, counted, listing
+from shardlearn.tables.columns import Column, Kind, describe, same_name
+from shardlearn.tables.delimited import DelimitedFile
+from shardlearn.tables.numbers import NotANumberError, marks_proven, parse_numbers, present
+from shardlearn.tables.options import ReadOptions
+from shardlearn.tables.parquet import MAGIC, ParquetFile
+from shardlearn.tables.paths import PathLike, find_files, open_bytes
+
+_HEAD_ROWS = 2000
+
+
+class Part:
+    """One file, with its columns under the table's names."""
+
+    def __init__(self, path: Path, options: ReadOptions, first: "Part | None") -> None:
+        with open_bytes(path) as stream, path.open("rb") as raw:
+            is_parquet, is_wrapped = stream.read(4) == MAGIC, raw.read(4) != MAGIC
+        self.file = ParquetFile(path, is_wrapped) if is_parquet else DelimitedFile(path, options)
+        self._decimal = options.decimal
+        self._own_names = _matched_names(self.file, first.file if first else self.file)
+
+    def batches(self, names: Sequence[str], groups: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
+        own_names = [self._own_names[name] for name in names]
+        file = self.file
+        for batch in file.batches(own_names, groups) if isinstance(file, ParquetFile) else file.batches(own_names):
+            yield batch.rename_columns(list(names))
+
+    def matrices(self, columns: Sequence[Column], groups: Sequence[int] | None = None) -> Iterator[np.ndarray]:
+        """The columns as numbers, NaN where missing; float32 where they all are."""
+        dtype = np.float32 if all(column.is_single for column in columns) else np.float64
+        first_row = sum(self.file.group_rows[: groups[0]]) if groups and isinstance(self.file, ParquetFile) else 0
+        for batch in self.batches(list(dict.fromkeys(column.name for column in columns)), groups):
+            values = [self._numbers(column, batch[column.name], first_row, dtype) for column in columns]
+            yield np.ascontiguousarray(np.vstack(values).T)
+            first_row += len(batch)
+
+    def _numbers(self, column: Column, cells: pa.Array, first_row: int, dtype: type) -> np.ndarray:
+        """(features, rows)"""
+
+        def fault(row: int, what: str) -> InputError:
+            place = f"{self.file.place(first_row + row)}, column {column.name!r}"
+            return InputError(f"{place}: {what}. Mend it, or leave the column out with --ignore.")
+
+        values = cells
+        if column.length is not None:
+            is_right = pc.equal(pc.list_value_length(cells), column.length).fill_null(False)
+            if is_right.false_count:
+                raise fault(pc.index(is_right, False).as_py(), f"this is not a list of {column.length} numbers")
+            values = cells.flatten()
+        elif column.kind == Kind.OTHER:
+            raise fault(0, f"its type is {cells.type}, not a number")
+        elif self.file.is_text or column.kind == Kind.TEXT:
+            try:
+                values = parse_numbers(cells.cast(pa.string()), self.decimal_mark(column.name))
+            except NotANumberError as error:
+                raise fault(error.row, f"{cells[error.row].as_py()[:40]!r} is not a number") from None
+        try:
+            numbers = values.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy(zero_copy_only=False)
+        except pa.ArrowException:
+            raise fault(0, f"its type is {cells.type}, not a number as in the first file") from None
+        if (is_infinite := np.isinf(numbers)).any():
+            raise fault(int(is_infinite.argmax()) // (column.length or 1), "the value is infinite")
+        return numbers.reshape(len(cells), -1).T
+
+    def decimal_mark(self, name: str) -> str:
+        """By the column's own first cells, else by the other columns', else by the separator."""
+        if self._decimal or not isinstance(self.file, DelimitedFile):
+            return self._decimal or "."
+        if self._marks[name]:
+            return min(self._marks[name])
+        if len(proven := set().union(*self._marks.values())) == 1:
+            self._marks[name] = proven
+            return min(proven)
+        cells = self.head[name]
+        doubtful = cells.filter(pc.match_substring_regex(cells, r"^\s*[-+]?\d+[.,]\d+\s*$"))
+        example = doubtful[0].as_py().strip() if len(doubtful) else ""
+        mark, is_semicolon = "," if "," in example else ".", self.file.separator == ";"
+        if mark == "," and not is_semicolon:
+            raise InputError(
+                f"{self.file.place(pc.index(cells, doubtful[0]).as_py())}, column {name!r}: the comma in {example} "
+                "may mark decimals or thousands. Give --decimal , for decimals, or --decimal . for thousands."
+            )
+        if example and is_semicolon:
+            self.file.notes.append(f"Read {example} in {name!r} as a decimal. If it is thousands, give --decimal.")
+        self._marks[name] = {mark}
+        return mark
+
+    def known_mark(self, name: str) -> str | None:
+        """As `decimal_mark`, for a column that is only carried along and so may stay ambiguous."""
+        return self._decimal or min(self._marks[name], default=None)
+
+    @cached_property
+    def _marks(self) -> dict[str, set[str]]:
+        return {name: marks_proven(present(self.head[name])) for name in self.head.column_names}
+
+    @cached_property
+    def head(self) -> pa.RecordBatch:
+        names = list(self._own_names)
+        empty = pa.record_batch([pa.array([], pa.string())] * len(names), names)
+        return next(self.batches(names), empty).slice(0, _HEAD_ROWS)
+
+
+class Table:
+    def __init__(self, patterns: PathLike | Sequence[PathLike], options: ReadOptions) -> None:
+        self.paths = find_files(patterns)
+        first = Part(self.paths[0], options, None)
+        self.parts = [first, *(Part(path, options, first) for path in self.paths[1:])]
+        self.names: list[str] = first.file.names
+        self.is_text: bool = first.file.is_text
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Each is judged by its first values, however far down they are."""
+        columns: dict[str, Column] = {}
+        undecided, has_rows = self.names, False
+        for batch in (batch for part in self.parts for batch in part.batches(self.names)):
+            has_rows = True
+            for start in range(0, len(batch), _HEAD_ROWS):
+                columns |= {n: describe(n, batch[n].slice(start, _HEAD_ROWS), self.is_text) for n in undecided}
+                undecided = [name for name in undecided if columns[name].kind == Kind.EMPTY]
+            if not undecided:
+                break
+        if not has_rows:
+            raise InputError(f"There are no rows in {listing(list(map(str, self.paths)))}. At least one is needed.")
+        return columns
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or skipped, so far."""
+        notes = [note for part in self.parts for note in part.file.notes]
+        notes = notes if len(notes) <= 8 else [*notes[:7], f"There are {len(notes) - 7} more such notes."]
+        blank_rows = sum(part.file.blank_rows for part in self.parts)
+        return notes + [f"Skipped {counted(blank_rows, 'row')} with nothing in any cell."] * (blank_rows > 0)
+
+    def columns_for(self, features: Sequence[str]) -> list[Column]:
+        """The columns that hold a model's features."""
+        holders = {feature: column for column in self.columns.values() for feature in column.features}
+        found = {name: holders.get(name) or holders.get(same_name(name, list(holders)) or "") for name in features}
+        if absent := [name for name, column in found.items() if column is None]:
+            raise InputError(
+                f"{self.paths[0]} lacks columns that the model was fitted on: {listing(absent)}. "
+                f"Add or rename them. It has: {listing(self.names)}."
+            )
+        return list(dict.fromkeys(column for column in found.values() if column))
+
+
+def _matched_names(file: DelimitedFile | ParquetFile, first: DelimitedFile | ParquetFile) -> dict[str, str]:
+    """A file's own name for each of the first file's columns."""
+    if file.is_text != first.is_text:
+        raise InputError(f"{first.path} and {file.path} are of different formats. Give only text, or only Parquet.")
+    own = set(file.names)
+    matched = {name: name if name in own else same_name(name, file.names) or "" for name in first.names}
+    odd = [name for name in matched if not matched[name]] + sorted(own - set(matched.values()))
+    if odd:
+        raise InputError(
+            f"{first.path} and {file.path} have different columns; only one of them has: {listing(odd)}. "
+            "Give files with the same columns."
+        )
+    return matched

@@ -7,7 +7,7 @@ class InputError(ValueError):
     """Something is wrong with the data, a file or a setting. The message names the place and the remedy."""
 
 
-def listing(names: Sequence[str], most: int = 12) -> str:
+def listing(names: Sequence[str], most: int = 16) -> str:
     """Names for a message, cut short where there are many."""
     if len(names) <= most:
         return ", ".join(names)

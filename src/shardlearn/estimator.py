@@ -87,9 +87,9 @@ class ShardedEstimator(BaseEstimator):
         if hasattr(self, "preparation_") and set(self._feature_names or ()) <= set(getattr(X, "columns", ())):
             X = X[self._feature_names]  # a model from the command line picks its columns, here as there
         _refuse_text_columns(X)
-        X = validate_data(
-            self, X, reset=is_fit, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
-        )
+        is_single = hasattr(X, "columns") and {str(kind).lower() for kind in X.dtypes} == {"float32"}
+        dtype = np.float32 if is_single else [np.float64, np.float32]
+        X = validate_data(self, X, reset=is_fit, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -108,10 +108,11 @@ class ShardedEstimator(BaseEstimator):
             raise InputError(f"The features must be those of the fit, in order: {listing(self._feature_names)}.")
 
     def _generator(self) -> np.random.Generator:
-        if isinstance(self.random_state, Integral | np.random.Generator):
-            if isinstance(self.random_state, Integral):
-                self._require_count("random_state", least=0)
-            return np.random.default_rng(self.random_state)
+        if isinstance(self.random_state, np.random.Generator):
+            return self.random_state
+        if isinstance(self.random_state, Integral):
+            self._require_count("random_state", least=0)
+            return np.random.default_rng(int(self.random_state))
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def _require_count(self, name: str, least: int = 1, optional: bool = False) -> None:

@@ -29,8 +29,12 @@ class ClusterMethod(StrEnum):
     genetic = "genetic"
 
 
-Tables = Annotated[list[str], Argument(metavar="TABLE...", help="CSV, TSV or Parquet files, compressed or not; or globs.")]
-Columns = Annotated[list[str] | None, Option(metavar="LIST", help="Use only these: names, positions from 1, 2-5, last.")]
+Tables = Annotated[
+    list[str], Argument(metavar="TABLE...", help="CSV, TSV or Parquet files, compressed or not; or globs.")
+]
+Columns = Annotated[
+    list[str] | None, Option(metavar="LIST", help="Use only these: names, positions from 1, 2-5, last.")
+]
 Ignore = Annotated[list[str] | None, Option(metavar="LIST", help="Leave these columns out.")]
 Standardize = Annotated[bool, Option("--standardize", help="Give each column mean 0 and deviation 1 first.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Write the results into this folder.")]

@@ -21,12 +21,14 @@ def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
         with ExitStack() as stack:
             stack.enter_context(event.install_listener("numba:compile", _CompilingNotice()))
             stack.enter_context(warnings.catch_warnings())
+            warnings.simplefilter("always", UserWarning)
             warnings.showwarning = lambda message, *_, **__: console.note(f"Warning: {message}")
             import_module(f"shardlearn.cli.{command}").run(settings, console, **arguments)
     except InputError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(f"{error.filename or settings.out}: {error.strerror or error}. Check the path, its permissions and the free space.")
+        place = error.filename or settings.out
+        return _fail(f"{place}: {error.strerror or error}. Check the path, its permissions and the free space.")
     except MemoryError:
         return _fail("There is not enough memory. Use fewer columns, or fewer threads with --jobs.")
     except KeyboardInterrupt:

@@ -55,7 +55,9 @@ class Workplace:
             self._console.say("Nothing was written. To keep the result, give --out DIR.")
             return
         names = {name: free_name(name, self._table.names) for name in added}
-        self._console.note(*(f"The table has a column {a!r}, so the new one is {b!r}." for a, b in names.items() if a != b))
+        self._console.note(
+            *(f"The table has a column {a!r}, so the new one is {b!r}." for a, b in names.items() if a != b)
+        )
         paths = [out / result_name(self._table)] + [out / MODEL_NAME] * (model is not None)
         out.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:

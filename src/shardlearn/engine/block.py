@@ -75,7 +75,7 @@ class Inspection:
         if not is_plainly_fine:
             self._inspect_values(block, values)
         if len(block) and not 0 <= block.weights.min() <= block.weights.max() < np.inf:
-            row = np.flatnonzero(~((block.weights >= 0) & np.isfinite(block.weights)))[0]
+            row = int(((block.weights >= 0) & np.isfinite(block.weights)).argmin())
             raise InputError(
                 f"The weight{self._row(block, row)} is {block.weights[row]}. Weights must be finite and not negative."
             )
@@ -89,7 +89,7 @@ class Inspection:
             return
         first = int(is_bad.argmax())
         if sparse.issparse(block.X):
-            row, column = np.searchsorted(block.X.indptr, first, "right") - 1, block.X.indices[first]
+            row, column = int(np.searchsorted(block.X.indptr, first, "right")) - 1, block.X.indices[first]
         else:
             row, column = divmod(first, block.X.shape[1])
         place = f"Column {self.names[column]!r}" if self.names else f"The column at index {column}"

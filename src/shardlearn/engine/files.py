@@ -69,7 +69,9 @@ class Scan(Source):
         names = [feature for column in columns for feature in column.features]
         if needs.features and self.features is None and len(needs.features) == len(names):
             names = list(needs.features)  # the file may spell them in another case
-        reader = _Reader(columns, [self.table.columns[name] for name in self.weight], Inspection(names, needs.allow_missing))
+        reader = _Reader(
+            columns, [self.table.columns[name] for name in self.weight], Inspection(names, needs.allow_missing)
+        )
         files = [part.file for part in self.table.parts]
         rows = sum(sum(file.group_rows) for file in files if isinstance(file, ParquetFile))
         with ExitStack() as stack:
@@ -124,7 +126,8 @@ def _row_groups(table: Table, reader: _Reader, least_rows: int) -> list[Piece]:
     first_row = 0
     for part in table.parts:
         assert isinstance(part.file, ParquetFile)
-        groups, rows = [], 0
+        groups: list[int] = []
+        rows = 0
         for group, count in enumerate(part.file.group_rows):
             groups, rows = [*groups, group], rows + count
             if rows >= 4 * least_rows or (rows and group == len(part.file.group_rows) - 1):

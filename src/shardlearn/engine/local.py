@@ -49,9 +49,11 @@ def held(*blocks: Block) -> Piece:
     return partial(iter, blocks)
 
 
-def one_block(block: Block) -> LocalShards:
+class Gathered(LocalShards):
     """Rows that have been gathered, for further passes that need no trip to where they came from."""
-    return LocalShards([held(block)], Threads(1))
+
+    def __init__(self, block: Block) -> None:
+        super().__init__([held(block)], Threads(1))
 
 
 def array_shards(X: Matrix, weights: np.ndarray | None, inspect: Inspection, threads: Threads) -> LocalShards:

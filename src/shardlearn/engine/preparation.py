@@ -56,7 +56,7 @@ def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> Preparat
     size = max((_MEDIAN_VALUES if gaps.rows else _MEDIAN_VALUES_FOR_LATER) // census.features, 1000)
     # Each column's own rows are sampled where it is mostly empty, or a sample of all rows might hold none.
     medians = _medians(sample(shards, size, seed=0).X)
-    for column in np.flatnonzero(gaps.by_column > census.rows / 2) if census.rows > size else ():
+    for column in np.flatnonzero(gaps.by_column > census.rows / 2).tolist() if census.rows > size else ():
         medians[column] = _medians(sample(shards.map(partial(_present, column)), size, seed=0).X)[0]
     filling = Preparation(medians, np.zeros_like(medians), np.ones_like(medians))
     if not standardize:

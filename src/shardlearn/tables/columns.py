@@ -13,7 +13,8 @@ from shardlearn.errors import InputError, listing
 from shardlearn.tables.numbers import is_number, present
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:^(id|idx|index|row([ _]?(id|no|num|number))?|#|unnamed: \d+|__index_level_\d+__)$|[ _.-]id$|^id[ _])|[a-z]I[Dd]$"
+    r"(?i:^(id|idx|index|row([ _]?(id|no|num|number))?|#|unnamed: \d+|__index_level_\d+__)$"
+    r"|[ _.-]id$|^id[ _])|[a-z]I[Dd]$"
 )
 
 
@@ -54,7 +55,9 @@ def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
         return Column(name, Kind.IDENTIFIER)
     if _is_numeric(cells.type):
         return Column(name, Kind.NUMBER, cells.type == pa.float32())
-    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) and _is_numeric(cells.type.value_type):
+    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) and _is_numeric(
+        cells.type.value_type
+    ):
         return Column(name, Kind.NUMBER, cells.type.value_type == pa.float32(), len(cells[0]))
     is_text = pa.types.is_dictionary(cells.type) or "string" in str(cells.type).split("<")[0]
     return Column(name, Kind.TEXT if is_text else Kind.OTHER)
@@ -66,6 +69,7 @@ def _is_numeric(kind: pa.DataType) -> bool:
 
 
 def _is_written_identifier(name: str, cells: pa.Array) -> bool:
+    cells = pc.replace_substring_regex(cells, r"[.,]0$", "")
     if pc.ascii_is_decimal(cells).false_count:
         return False
     is_code = pc.match_substring_regex(cells, r"^0\d\d|^\d{17}").true_count > 0

@@ -22,6 +22,7 @@ from shardlearn.tables.paths import open_bytes
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252", "cp1253"]
 _ENCODINGS += ["cp1254", "cp1255", "cp1256", "cp1257", "gb18030", "cp932"]
+_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计):?\s*$"
 _HEAD_BYTES = 2**18
 _HEAD_ROWS = 60
 _HEAD_CELLS = 100_000
@@ -53,6 +54,7 @@ class DelimitedFile:
     def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """Rows in which every cell is empty are not data: they are left out, and counted in `blank_rows`."""
         blank_rows, is_checked = 0, False
+        last: pa.RecordBatch | None = None
         for batch in self._aligned_batches() if self.separator == " " else self._arrow_batches():
             if not is_checked and any(map(_has_line_break, batch.columns)):
                 # A quote that never closes swallows the rows after it, and Arrow does not mind.
@@ -60,8 +62,22 @@ class DelimitedFile:
             filled = _without_blank_rows(batch)
             blank_rows += len(batch) - len(filled)
             if len(filled):
-                yield filled.select(names)
+                if last is not None:
+                    yield last.select(names)
+                last = filled
         self.blank_rows = blank_rows
+        if last is not None and len(last := self._without_total(last)):
+            yield last.select(names)
+
+    def _without_total(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """A last row that alone is labelled as a total would otherwise get a cluster to itself."""
+        labels = next(cells for cells in batch.columns if cells[-1].as_py().strip())
+        is_total = pc.match_substring_regex(labels, _TOTAL)
+        if not is_total[-1].as_py() or is_total.true_count > 1:
+            return batch
+        if (note := f"Skipped the last row of {self.path}, {labels[-1].as_py()!r}, as a total.") not in self.notes:
+            self.notes.append(note)
+        return batch.slice(0, len(batch) - 1)
 
     def place(self, row: int) -> str:
         """Where a row of the batches is, for a message."""
@@ -73,8 +89,12 @@ class DelimitedFile:
 
         size = max(_BATCH_BYTES, 64 * self._row_bytes)
         encoding = "utf8" if self._encoding.lower() in ("utf-8", "utf-8-sig") else self._encoding
-        reading = arrow_csv.ReadOptions(use_threads=False, block_size=size, skip_rows=self._lines_above, column_names=self.names, encoding=encoding)
-        parsing = arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank)
+        reading = arrow_csv.ReadOptions(
+            use_threads=False, block_size=size, skip_rows=self._lines_above, column_names=self.names, encoding=encoding
+        )
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+        )
         converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string()))
         try:
             with open_bytes(self.path) as stream:
@@ -107,7 +127,9 @@ class DelimitedFile:
         with self._text() as text:
             is_aligned = self.separator == " "
             lines = (line.strip().replace("\t", " ") + "\n" for line in text) if is_aligned else text
-            reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=is_aligned, strict=strict or is_aligned)
+            reader = csv.reader(
+                lines, delimiter=self.separator, skipinitialspace=is_aligned, strict=strict or is_aligned
+            )
             line = 0
             try:
                 for cells in reader:
@@ -122,7 +144,7 @@ class DelimitedFile:
     def _find_separator(self) -> str:
         with self._text() as text:
             sample = "".join(_within(2**15, (line for line in text if line.strip()), len))
-        dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample else None
+        dialect = Detector().detect(sample.replace("\0", ""), delimiters=[",", ";", "\t", "|", " "]) if sample else None
         if sample and dialect is None:
             raise InputError(f"Cannot tell what separates the columns of {self.path}. Give --separator.")
         return (dialect and dialect.delimiter) or ("\t" if "," in sample else ",")

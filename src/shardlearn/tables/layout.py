@@ -41,8 +41,13 @@ def find_layout(file: str, rows: list[Row], header: bool | None) -> Layout:
         notes += [doubt] if doubt else []
     if not header and titles and len(titles[-1].filled) > 1 and abs(len(titles[-1].cells) - width) == 1:
         raise ragged_row(file, titles[-1], width)  # too like a header or a row to pass for a title
-    names = unique_names(first.cells if header else [""] * width)
-    return Layout(names, first.last_line if header else first.first_line - 1, notes)
+    if not header:
+        return Layout(unique_names([""] * width), first.first_line - 1, notes)
+    if len(body) < 3 or not _is_second_header(body[0], body[1:]):
+        return Layout(unique_names(first.cells), first.last_line, notes)
+    named, other = sorted([first, body[0]], key=lambda row: -len(set(row.filled)))
+    notes.append(f"Skipped line {other.first_line} of {file} as a second header: {' '.join(other.filled)[:60]!r}.")
+    return Layout(unique_names(named.cells), body[0].last_line, notes)
 
 
 def ragged_row(file: str, row: Row, width: int) -> InputError:
@@ -78,9 +83,7 @@ def _is_header(file: str, first: Row, body: list[Row]) -> tuple[bool, str | None
     is_numeric, is_text = _kinds(first.cells)
     if not body:
         return bool(is_text.any()), None
-    numbers_below, texts_below = _kinds([cell for row in body for cell in row.cells])
-    numbers_below, texts_below = (kind.reshape(len(body), -1).sum(axis=0) for kind in (numbers_below, texts_below))
-    numeric_columns = numbers_below > texts_below
+    numeric_columns = _numeric_columns(body)
     words, numbers = (is_text & numeric_columns).sum(), (is_numeric & numeric_columns).sum()
     place = f"line {first.first_line} of {file}"
     if numbers == 0 or words > numbers:
@@ -93,6 +96,18 @@ def _is_header(file: str, first: Row, body: list[Row]) -> tuple[bool, str | None
             "Give --header or --no-header."
         )
     return False, f"Took {place} as data, since it holds numbers. If it is the header, give --header."
+
+
+def _is_second_header(row: Row, body: list[Row]) -> bool:
+    """Units under the names, or names under their groups: words, and no number, above the numbers."""
+    is_numeric, is_text = _kinds(row.cells)
+    return not is_numeric.any() and (is_text & _numeric_columns(body)).sum() >= 2
+
+
+def _numeric_columns(rows: list[Row]) -> np.ndarray:
+    kinds = _kinds([cell for row in rows for cell in row.cells])
+    numbers, texts = (kind.reshape(len(rows), -1).sum(axis=0) for kind in kinds)
+    return numbers > texts
 
 
 def _kinds(cells: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -54,7 +54,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, _CODECS.get(suffix)) as stream:
                 yield stream
     except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {error}. Check that the file is whole and that its ending is right.") from None
+        raise InputError(
+            f"Cannot read {path}: {error}. Check that the file is whole and that its ending is right."
+        ) from None
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile) -> str:

@@ -46,7 +46,9 @@ def _write_parquet(table: Table, added: Mapping[str, np.ndarray], used: set[str]
     new = [pa.field(name, pa.array(values[:1]).type) for name, values in added.items()]
     # pandas keeps its index in the metadata, where a range would be wrong for several files.
     schema = pa.schema([*map(shared.field, table.names), *new], shared.metadata if len(schemas) == 1 else None)
-    with parquet.ParquetWriter(path, schema, use_dictionary=[name for name in schema.names if name not in used]) as writer:
+    with parquet.ParquetWriter(
+        path, schema, use_dictionary=[name for name in schema.names if name not in used]
+    ) as writer:
         for _, batch in _extended(table, added):
             writer.write_batch(batch.cast(schema))
 

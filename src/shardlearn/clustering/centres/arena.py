@@ -12,7 +12,7 @@ from shardlearn.clustering.centres.seeding import draw_seeds
 from shardlearn.clustering.centres.summary import Summary, summarise
 from shardlearn.clustering.centres.tiles import WeightedPoints, weighted_points
 from shardlearn.engine.block import densified
-from shardlearn.engine.local import one_block
+from shardlearn.engine.local import Gathered
 from shardlearn.engine.sampling import sample
 from shardlearn.engine.shards import Shards
 from shardlearn.jit.clock import Deadline
@@ -95,7 +95,7 @@ def reduce_rows(
     is_hurried = deadline.remaining < 6 * pass_seconds
     if is_small and basis is None:
         rows = sample(shards, census.rows, seed=0)
-        return Reduction(Summary(metric.embed(rows).X, rows.weights), None, one_block(rows), True, pass_seconds)
+        return Reduction(Summary(metric.embed(rows).X, rows.weights), None, Gathered(rows), True, pass_seconds)
     size = census.rows if is_small else cells if is_hurried else 3 * cells
     rows = sample(searched, size, int(rng.integers(2**63)))
     if is_small or is_hurried:

@@ -35,7 +35,7 @@ def workspace_for(partition: Partition, deadline: np.ndarray) -> Workspace:
 
 @inner
 def descend(
-    points: WeightedPoints, partition: Partition, space: Workspace, sweeps: int, to_beat: float
+    points: WeightedPoints, partition: Partition, space: Workspace, sweeps: int | np.int64, to_beat: float
 ) -> float:
     """Descend for at most so many sweeps, and return the cost.
 

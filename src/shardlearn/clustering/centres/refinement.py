@@ -7,6 +7,7 @@ import numpy as np
 
 from shardlearn.clustering.centres.metrics import Euclidean, tally_all_rows
 from shardlearn.clustering.centres.sums import Tally
+from shardlearn.engine.local import Gathered
 from shardlearn.engine.shards import Shards
 from shardlearn.jit.clock import Deadline
 from shardlearn.progress import Progress, emit
@@ -47,7 +48,7 @@ def refine(
     shards: Shards, metric: Euclidean, candidates: list[np.ndarray], most_steps: int, deadline: Deadline
 ) -> Clustering:
     """The best that any candidate reaches. Makes one pass even when the time is up, to know the cost."""
-    dtype = shards.census.dtype
+    dtype, is_gathered = shards.census.dtype, isinstance(shards, Gathered)
     gains = [np.inf] * len(candidates)
     steps_left, passes = most_steps, 0
     while True:
@@ -62,7 +63,9 @@ def refine(
         passes_left = deadline.remaining / (max(time.time() - started, 1e-6) / len(candidates)) - 1
         target = best.start.cost - best.gain
         hopeful = [i for i, s in enumerate(steps) if s is best or s.start.cost - _HOPE * s.gain < target]
-        if steps_left == 0 or passes_left < 1 or all(steps[i].start.is_settled for i in hopeful):
+        # Where a pass is nearly free, one step is always taken, to make the centres means to the last digit.
+        is_settled = all(steps[i].start.is_settled for i in hopeful) and (passes > 1 or not is_gathered)
+        if steps_left == 0 or passes_left < 1 or is_settled:
             return min((step.start for step in steps), key=lambda clustering: clustering.cost)
         is_last = steps_left == 1 or passes_left < 2 or all(steps[i].gain < _NEARLY_SETTLED * target for i in hopeful)
         if is_last or passes_left < 4 * len(hopeful):

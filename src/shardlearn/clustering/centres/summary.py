@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shardlearn.clustering.centres.nearest import find_nearest, find_nearest_in_groups
-from shardlearn.clustering.centres.sums import Tally, squared_errors, tally
 from shardlearn.clustering.centres.seeding import draw_seeds
+from shardlearn.clustering.centres.sums import Tally, squared_errors, tally
 from shardlearn.clustering.centres.tiles import weighted_points
 from shardlearn.engine.block import Block, concatenate
 from shardlearn.engine.sampling import row_uniforms
@@ -93,7 +93,9 @@ def _draw_atlas(sampled: Block, cells: int, regions: np.ndarray, rng: np.random.
         for region, start, end, share in zip(regions, bounds[:-1], bounds[1:], shares, strict=True)
     ]
     anchor_bounds = np.cumsum([0, *map(len, anchors)])
-    return _Atlas(regions, np.concatenate(anchors, dtype=np.float64), anchor_bounds, cells // 8, int(rng.integers(2**63)))
+    return _Atlas(
+        regions, np.concatenate(anchors, dtype=np.float64), anchor_bounds, cells // 8, int(rng.integers(2**63))
+    )
 
 
 def _spread(block: Block, count: int, rng: np.random.Generator) -> np.ndarray:

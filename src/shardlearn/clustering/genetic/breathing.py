@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from shardlearn.clustering.centres.descent import Workspace, can_leave, descend, workspace_for
-from shardlearn.clustering.centres.partition import Partition, absorb, blank_partition, cheapest_join, copy_partition, move, partition_around
+from shardlearn.clustering.centres.partition import (
+    Partition,
+    absorb,
+    blank_partition,
+    cheapest_join,
+    copy_partition,
+    move,
+    partition_around,
+)
 from shardlearn.clustering.centres.seeding import draw_by_cost
 from shardlearn.clustering.centres.tiles import WeightedPoints
 from shardlearn.jit import inner, kernel

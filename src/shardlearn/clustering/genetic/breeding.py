@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shardlearn.clustering.centres.nearest import find_nearest, squared_distance_matrix
-from shardlearn.clustering.centres.sums import squared_errors, tally
 from shardlearn.clustering.centres.seeding import draw_seeds
+from shardlearn.clustering.centres.sums import squared_errors, tally
 from shardlearn.clustering.centres.tiles import WeightedPoints
 from shardlearn.clustering.genetic.breathing import Plan, breathe
 from shardlearn.clustering.genetic.crossover import CROSSOVERS

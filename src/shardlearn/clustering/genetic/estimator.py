@@ -9,8 +9,8 @@ from shardlearn.clustering.centres.estimator import CentresEstimator
 from shardlearn.clustering.centres.metrics import METRICS
 from shardlearn.clustering.genetic.breeding import Operators
 from shardlearn.clustering.genetic.crossover import CROSSOVERS
-from shardlearn.clustering.genetic.search import Schedule
 from shardlearn.clustering.genetic.rounds import cluster
+from shardlearn.clustering.genetic.search import Schedule
 from shardlearn.jit.clock import time_limit
 
 

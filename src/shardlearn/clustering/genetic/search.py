@@ -140,7 +140,9 @@ class Search:
         most = self._schedule.max_generations
         return most is not None and len(self.history) > most
 
-    def _record(self, islands: list[Island[Chromosome]], champion: Individual[Chromosome] | None) -> Individual[Chromosome]:
+    def _record(
+        self, islands: list[Island[Chromosome]], champion: Individual[Chromosome] | None
+    ) -> Individual[Chromosome]:
         """Add this generation to the history, and return the fittest chromosome so far."""
         population = list(chain(*islands))
         champion = ranked([champion, *population] if champion else population)[0]

@@ -1,0 +1,39 @@
+"""Time shardlearn beside its peers, and print Markdown tables."""
+
+import argparse
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+
+SUITES = ("kmeans", "kmeans_large", "kmeans_search", "interfaces")
+PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; by default, all")
+    parser.add_argument("--data", type=Path, help="the folder of public data sets; without it their cases are skipped")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--write", action="store_true", help="also replace the suite's tables in docs/performance.md")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {min(unknown)}")
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"):
+        os.environ[variable] = str(arguments.threads)  # before any library reads it
+    for suite in arguments.suites or SUITES:
+        lines = []
+        for line in import_module(f"benchmarks.{suite}").run(arguments.data):
+            print(line, flush=True)
+            lines.append(line)
+        if arguments.write:
+            _replace_section(suite, "\n".join(lines).strip())
+
+
+def _replace_section(suite: str, text: str) -> None:
+    opening, closing = f"<!-- {suite} -->", f"<!-- /{suite} -->"
+    pattern = re.compile(f"{opening}.*?{closing}", re.DOTALL)
+    PAGE.write_text(pattern.sub(lambda _: f"{opening}\n{text}\n{closing}", PAGE.read_text("utf-8")), "utf-8")
+
+
+main()

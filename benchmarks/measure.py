@@ -1,0 +1,79 @@
+"""Timing one contender, in a process of its own so that no other's threads or memory touch it."""
+
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+PATIENCE = 40  # seconds after which no further seed is started
+LIMIT = 300  # seconds after which a contender is stopped
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    qualities: list[Any]  # one for each seed
+    megabytes: float  # the peak, above what the process held before the first timed run
+
+    @property
+    def quality(self) -> float:
+        return statistics.median(self.qualities)
+
+
+def measure(
+    job: Callable[[int], Any], judge: Callable[[Any], Any], warm_up: Callable[[], Any], seeds: int = 5
+) -> Measurement | str:
+    """The median time of `job(seed)`, or the reason that there is none. Judging is not timed."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_run, args=(job, judge, warm_up, seeds, sender))
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(LIMIT) else f"over {LIMIT} s"
+    except EOFError:
+        return "failed"
+    finally:
+        process.kill()
+        process.join()
+
+
+def _run(
+    job: Callable[[int], Any], judge: Callable[[Any], Any], warm_up: Callable[[], Any], seeds: int, sender: Connection
+) -> None:
+    warnings.simplefilter("ignore")
+    try:
+        warm_up()
+    except ImportError:
+        sender.send("not installed")
+        return
+    before, times, results = peak_megabytes(), [], []
+    while len(times) < seeds and sum(times) < PATIENCE:
+        started = time.perf_counter()
+        results.append(job(len(times)))
+        times.append(time.perf_counter() - started)
+    megabytes = peak_megabytes() - before
+    sender.send(Measurement(statistics.median(times), list(map(judge, results)), megabytes))
+
+
+def peak_megabytes(usage: Any = None) -> float:
+    usage = usage or resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def heading(title: str, columns: Sequence[str]) -> Iterator[str]:
+    yield from ("", f"**{title}**", "", row(columns), row(["---"] * len(columns)))
+
+
+def row(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"

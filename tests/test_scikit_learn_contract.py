@@ -1,0 +1,13 @@
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from shardlearn import GeneticKMeans
+
+WEIGHTS_AS_REPEATS = dict.fromkeys(
+    ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+    "a random search takes another path on repeated rows",
+)
+
+
+@parametrize_with_checks([GeneticKMeans(3)], expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)

@@ -1,11 +1,8 @@
 """Prediction, files and the command line."""
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,7 +15,7 @@ from pyarrow import csv, parquet
 from sklearn.cluster import KMeans
 
 from benchmarks.datasets import blobs
-from benchmarks.measure import duration, heading, measure, peak_megabytes, row
+from benchmarks.measure import duration, heading, measure, row, run_process
 from shardlearn import GeneticKMeans
 
 WINE = Path(__file__).parent.parent / "examples" / "wine.csv"
@@ -73,23 +70,10 @@ def _write_blobs(writer_type: Any, path: Path, millions: int) -> float:
 
 
 def _process(name: str, arguments: list[Any], variables: dict[str, str], runs: int, planted: float = 0) -> str:
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        # A child that is forked, not vforked, does not inherit this process's own peak of memory.
-        with subprocess.Popen(
-            [sys.executable, *map(str, arguments)],
-            env=os.environ | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            preexec_fn=os.getpid,
-        ) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, name
-        times.append(time.perf_counter() - started)
+    done = [run_process([sys.executable, *arguments], variables) for _ in range(runs)]
+    seconds, (_, megabytes, output) = statistics.median(each[0] for each in done), done[-1]
     result = f"{float(output) / planted - 1:+.3%} above the planted centres" if planted else ""
-    return row([name, duration(statistics.median(times)), f"{peak_megabytes(usage):.0f} MB", result])
+    return row([name, duration(seconds), f"{megabytes:.0f} MB", result])
 
 
 def _prediction() -> Iterator[str]:

@@ -1,8 +1,10 @@
 """Timing one contender, in a process of its own so that no other's threads or memory touch it."""
 
 import multiprocessing
+import os
 import resource
 import statistics
+import subprocess
 import sys
 import time
 import warnings
@@ -13,6 +15,13 @@ from typing import Any
 
 PATIENCE = 40  # seconds after which no further seed is started
 LIMIT = 300  # seconds after which a contender is stopped
+
+_MEGABYTES = 1e-6 if sys.platform == "darwin" else 1024e-6  # in a unit of ru_maxrss
+# A child starts with its parent's peak of memory, so a small process stands between.
+_LAUNCHER = """import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, sep="\\n")"""
 
 
 @dataclass(frozen=True)
@@ -62,9 +71,16 @@ def _run(
     sender.send(Measurement(statistics.median(times), list(map(judge, results)), megabytes))
 
 
-def peak_megabytes(usage: Any = None) -> float:
-    usage = usage or resource.getrusage(resource.RUSAGE_SELF)
-    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MEGABYTES
+
+
+def run_process(command: Sequence[object], variables: dict[str, str]) -> tuple[float, float, str]:
+    """Its seconds, peak megabytes and standard output."""
+    launcher = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, env=os.environ | variables, capture_output=True, text=True, check=True)
+    *output, seconds, peak = done.stdout.splitlines()
+    return float(seconds), int(peak) * _MEGABYTES, "\n".join(output)
 
 
 def duration(seconds: float) -> str:

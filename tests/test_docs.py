@@ -1,0 +1,42 @@
+"""Every example in the manual runs."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = {
+    f"{page.name}-{number}": example
+    for page in PAGES
+    for number, example in enumerate(re.findall(r"```(python|console)\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+}
+
+
+@pytest.fixture(autouse=True)
+def examples_folder(command):
+    shutil.copytree(ROOT / "examples", "examples")
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(name, command):
+    language, code = EXAMPLES[name]
+    if language == "python":
+        exec(code, {"__name__": "example"})
+    else:
+        for line in code.splitlines():
+            command(*shlex.split(line)[1:])
+
+
+def test_the_readmes_first_job(command):
+    job = re.search(r"bin/shardlearn (.*)", (ROOT / "README.md").read_text("utf-8"))[1]
+    assert "Found 3 clusters" in command(*shlex.split(job)).out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.measure import Measurement, duration, heading, measure, row
 from shardlearn import GeneticKMeans
@@ -59,9 +58,12 @@ PEERS: dict[str, Fit] = {
 
 
 def sum_of_squares(X: np.ndarray, centres: np.ndarray) -> float:
-    centres = centres.astype(float)
-    chunks = (chunk.astype(float) for chunk in np.array_split(X, X.size // 2**22 + 1))
-    return sum(((chunk - centres[pairwise_distances_argmin(chunk, centres)]) ** 2).sum() for chunk in chunks)
+    """In NumPy alone: a process that has used OpenMP cannot fork a contender."""
+    centres, cost = centres.astype(float), 0.0
+    for chunk in np.array_split(X, len(X) // 10_000 + 1):
+        nearest = ((centres**2).sum(axis=1) - 2 * chunk @ centres.T).argmin(axis=1)
+        cost += ((chunk - centres[nearest]) ** 2).sum()
+    return cost
 
 
 def measure_fit(fit: Fit, X: np.ndarray, k: int, judge: Any = None, seeds: int = 5) -> Measurement | str:

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
-PATIENCE = 40  # seconds after which no further seed is started
-LIMIT = 300  # seconds after which a contender is stopped
+PATIENCE = 20  # seconds after which no further seed is started
+LIMIT = 180  # seconds after which a contender is stopped
 
 _MEGABYTES = 1e-6 if sys.platform == "darwin" else 1024e-6  # in a unit of ru_maxrss
 # A child starts with its parent's peak of memory, so a small process stands between.

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from engines import SPARK_MODES, spark_session
 from typer.testing import CliRunner
 
 from shardlearn.cli.app import app
@@ -35,3 +36,26 @@ def command(tmp_path, monkeypatch):
         return Outcome(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture(scope="session", params=SPARK_MODES)
+def spark(request):
+    with spark_session(request.param) as session:
+        session.mode = request.param
+        yield session
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker starts each mode of Spark once. A test runs on every mode, unless it is marked with its own."""
+
+    def mode(item):
+        return getattr(item, "callspec", None) and item.callspec.params.get("spark")
+
+    def is_wanted(item):
+        marker = item.get_closest_marker("modes")
+        return marker is None or mode(item) in marker.args
+
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: [*SPARK_MODES, None].index(mode(item)))
+    for item in filter(mode, items):
+        item.add_marker(pytest.mark.xdist_group("spark"))

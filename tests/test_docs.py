@@ -21,7 +21,16 @@ def examples_folder(command):
     shutil.copytree(ROOT / "examples", "examples")
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+ON_SPARK = [name for name, (_, code) in EXAMPLES.items() if "shardlearn.spark" in code]
+
+
+@pytest.mark.modes("local")
+@pytest.mark.parametrize("name", ON_SPARK)
+def test_example_on_spark(name, spark):
+    exec(EXAMPLES[name][1], {"__name__": "example"})
+
+
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if name not in ON_SPARK])
 def test_example(name, command):
     language, code = EXAMPLES[name]
     if language == "python":

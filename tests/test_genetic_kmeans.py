@@ -187,7 +187,7 @@ def test_verbose_reports_on_standard_error(capsys):
 @pytest.mark.parametrize(
     ("X", "weights", "message"),
     [
-        (pd.DataFrame({"a": [1, 2, 3], "b": [1, np.nan, 3]}), None, r"'b' holds a missing value \(NaN\).* index 1"),
+        (pd.DataFrame({"a": [1, 2, 3], "b": [1, np.nan, 3]}), None, r"'b' holds a missing value \(NaN.* index 1"),
         (np.array([[1, 2], [3, 4], [np.inf, 5]]), None, "index 0 holds infinity in the row at index 2"),
         (sparse.csr_array([[0, 1], [0, 0], [0, np.nan]]), None, "index 1 holds a missing .* index 2"),
         (np.array([[1e200], [1], [2]]), None, "too large"),

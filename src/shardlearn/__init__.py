@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shardlearn.clustering.genetic.estimator import GeneticKMeans
+    from shardlearn.engine.executor import use_executor
     from shardlearn.engine.files import scan
     from shardlearn.errors import InputError
     from shardlearn.model_file import load, save
 
 __version__ = "0.1.0"
-__all__ = ["GeneticKMeans", "InputError", "load", "save", "scan"]
+__all__ = ["GeneticKMeans", "InputError", "load", "save", "scan", "use_executor"]
 
 # Names load on first use: `--help` and a cluster's workers should not wait for scikit-learn.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "load": "model_file",
     "save": "model_file",
     "scan": "engine.files",
+    "use_executor": "engine.executor",
 }
 
 

@@ -1,10 +1,20 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
     """Something is wrong with the data, a file or a setting. The message names the place and the remedy."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional part of shardlearn is not installed."""
+
+
+def require_extra(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise MissingExtraError(f'This needs {module}. In a clone of shardlearn, run: pip install ".[{extra}]"')
 
 
 def listing(names: Sequence[str], most: int = 16) -> str:

@@ -1,8 +1,9 @@
 """What every estimator shares: turning any input into shards, and checking parameters."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial, reduce
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,10 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from shardlearn.engine.block import Inspection, densified
+from shardlearn.engine.block import Block, Inspection, densified
 from shardlearn.engine.local import array_shards
 from shardlearn.engine.preparation import Preparation
-from shardlearn.engine.shards import Needs, Shards, Source
+from shardlearn.engine.shards import Needs, Shards, Source, Step, after_steps
 from shardlearn.engine.threads import open_threads
 from shardlearn.errors import InputError, listing
 from shardlearn.progress import progress_bar
@@ -53,11 +54,26 @@ class ShardedEstimator(BaseEstimator):
         """The shards to apply the fitted model to, prepared as those of the fit were."""
         check_is_fitted(self)
         with self._open(X, sample_weight, is_fit=False) as shards:
-            yield shards.map(densified).map(self.preparation_) if hasattr(self, "preparation_") else shards
+            yield reduce(Shards.map, self._preparing_steps(), shards)
+
+    def _preparing_steps(self) -> list[Step]:
+        return [densified, self.preparation_] if hasattr(self, "preparation_") else []
+
+    def _scorer(self) -> Callable[[Block], np.ndarray]:
+        """What the model says of prepared rows, as `records`. It is sent to workers, so it must not hold `self`."""
+        raise NotImplementedError
+
+    def _row_scorer(self) -> Callable[[Block], np.ndarray]:
+        """As `_scorer`, for rows as the user has them."""
+        return partial(after_steps, self._preparing_steps(), self._scorer())
+
+    @property
+    def _allows_missing(self) -> bool:
+        return hasattr(self, "preparation_")
 
     @contextmanager
     def _open(self, X: Any, sample_weight: Any, is_fit: bool) -> Iterator[Shards]:
-        allow_missing = hasattr(self, "preparation_")
+        allow_missing = self._allows_missing
         if isinstance(X, Source):
             if sample_weight is not None:
                 raise InputError("sample_weight is for arrays. For files, name the column: scan(..., weight=NAME).")

@@ -2,7 +2,6 @@
 
 import re
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -25,6 +24,12 @@ class Metric(StrEnum):
     cosine = "cosine"
 
 
+class Engine(StrEnum):
+    local = "local"
+    spark = "spark"
+    mpi = "mpi"
+
+
 class ClusterMethod(StrEnum):
     genetic = "genetic"
 
@@ -37,10 +42,13 @@ Columns = Annotated[
 ]
 Ignore = Annotated[list[str] | None, Option(metavar="LIST", help="Leave these columns out.")]
 Standardize = Annotated[bool, Option("--standardize", help="Give each column mean 0 and deviation 1 first.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Write the results into this folder.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="Write the results into this folder.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Threads.  [default: all cores]")]
+EngineOption = Annotated[Engine, Option(help="Where the work runs. Start 'mpi' under mpiexec.")]
+Master = Annotated[str | None, Option(metavar="URL", help="The Spark master.  [default: local[*]]")]
+Remote = Annotated[str | None, Option(metavar="URL", help="A Spark Connect server, such as sc://host.")]
 Separator = Annotated[str | None, Option(metavar="CHAR", help="What parts the cells, or 'tab' or 'space'.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252.")]
@@ -78,6 +86,9 @@ def cluster(
     json: Json = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    engine: EngineOption = Engine.local,
+    master: Master = None,
+    remote: Remote = None,
     separator: Separator = None,
     header: Header = None,
     encoding: Encoding = None,
@@ -89,12 +100,15 @@ def cluster(
 
 @app.command()
 def apply(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model.shardlearn file, or the folder that holds one.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A model.shardlearn file, or the folder that holds one.")],
     tables: Tables,
     out: Out = None,
     json: Json = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    engine: EngineOption = Engine.local,
+    master: Master = None,
+    remote: Remote = None,
     separator: Separator = None,
     header: Header = None,
     encoding: Encoding = None,
@@ -112,6 +126,11 @@ def _cluster_counts(text: str) -> range:
 
 
 def _perform(command: str, options: dict[str, Any], **arguments: Any) -> None:
+    settings = Settings.among(options)
+    if (settings.master or settings.remote) and settings.engine != Engine.spark:
+        raise typer.BadParameter("they go with --engine spark.", param_hint="--master and --remote")
+    if settings.master and settings.remote:
+        raise typer.BadParameter("give only one of them.", param_hint="--master and --remote")
     from shardlearn.cli.session import perform
 
-    raise typer.Exit(perform(command, Settings.among(options), arguments))
+    raise typer.Exit(perform(command, settings, arguments))

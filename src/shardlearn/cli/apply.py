@@ -1,18 +1,13 @@
-"""`shardlearn apply`."""
+"""`shardlearn apply`. What a model adds to a table is its own command's to say."""
 
-from pathlib import Path
+from importlib import import_module
 
-from shardlearn.cli.console import Console
-from shardlearn.cli.settings import Settings
-from shardlearn.cli.workplace import MODEL_NAME, Workplace
-from shardlearn.model_file import load
+from shardlearn.cli.workplace import Workplace
+
+_COMMANDS = {"GeneticKMeans": "cluster"}
 
 
-def run(settings: Settings, console: Console, path: Path) -> None:
-    model = load(path / MODEL_NAME if path.is_dir() else path).set_params(n_jobs=settings.jobs)
-    workplace = Workplace(settings, console)
+def run(workplace: Workplace, path: str) -> None:
+    model = workplace.load(path).set_params(n_jobs=workplace.settings.jobs)
     with workplace.rows_for(model) as shards:
-        labels, cost = model.predict(shards), -model.score(shards)
-    console.summary |= {"n_clusters": model.n_clusters, "inertia": cost}
-    console.say(f"Placed them in {model.n_clusters} clusters: cost {cost:.7g}.")
-    workplace.write({"cluster": labels})
+        import_module(f"shardlearn.cli.{_COMMANDS[type(model).__name__]}").apply(workplace, model, shards)

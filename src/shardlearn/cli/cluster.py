@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from shardlearn.cli.console import Console
-from shardlearn.cli.settings import Settings
-from shardlearn.cli.workplace import Workplace
+from shardlearn.cli.workplace import Output, Workplace
 from shardlearn.clustering.genetic.estimator import GeneticKMeans
 from shardlearn.clustering.sweep import Silhouette
 from shardlearn.engine.shards import Shards
 from shardlearn.errors import counted, listing
 
+COLUMNS = [Output("cluster", "prediction")]
 
-def run(settings: Settings, console: Console, counts: range, metric: str, max_time: float | None) -> None:
-    workplace = Workplace(settings, console)
+
+def run(workplace: Workplace, counts: range, metric: str, max_time: float | None) -> None:
+    settings, console = workplace.settings, workplace.console
     models = (
         GeneticKMeans(
             k,
@@ -29,15 +30,22 @@ def run(settings: Settings, console: Console, counts: range, metric: str, max_ti
     with workplace.rows_to_fit() as (shards, preparation):
         GeneticKMeans(counts[-1])._require_enough_rows(shards)
         model, figures = _best(models, shards, Silhouette(shards, metric, settings.seed), console, len(counts) > 1)
-    model.set_params(verbose=False, n_jobs=None).preparation_ = preparation
-    sizes = [round(weight) for weight in model.cluster_weights_]
-    console.summary |= figures | {"n_clusters": model.n_clusters, "sizes": sizes, "seed": settings.seed}
-    console.say(
-        f"Found {counted(model.n_clusters, 'cluster')}: cost {model.inertia_:.7g}, "
-        f"silhouette {_shown(figures['silhouette'])}.",
-        f"Sizes: {listing(list(map(str, sizes)), most=30)}.",
-    )
-    workplace.write({"cluster": model.labels_}, model)
+        model.set_params(verbose=False, n_jobs=None).preparation_ = preparation
+        sizes = [round(weight) for weight in model.cluster_weights_]
+        console.summary |= figures | {"n_clusters": model.n_clusters, "sizes": sizes, "seed": settings.seed}
+        console.say(
+            f"Found {counted(model.n_clusters, 'cluster')}: cost {model.inertia_:.7g}, "
+            f"silhouette {_shown(figures['silhouette'])}.",
+            f"Sizes: {listing(list(map(str, sizes)), most=30)}.",
+        )
+        workplace.write(shards, model._scorer(), COLUMNS, model)
+
+
+def apply(workplace: Workplace, model: GeneticKMeans, shards: Shards) -> None:
+    cost = -model.score(shards)
+    workplace.console.summary |= {"n_clusters": model.n_clusters, "inertia": cost}
+    workplace.console.say(f"Placed them in {model.n_clusters} clusters: cost {cost:.7g}.")
+    workplace.write(shards, model._row_scorer(), COLUMNS)
 
 
 def _best(

@@ -11,6 +11,7 @@ class Console:
         self._as_json = as_json
         self._notes: list[str] = []
         self.summary: dict[str, Any] = {}
+        self.aliases: dict[str, str] = {}  # for each scratch copy of a file, the name that the user knows
 
     def say(self, *lines: str) -> None:
         for line in lines:
@@ -18,7 +19,7 @@ class Console:
 
     def note(self, *notes: str) -> None:
         """Something that was assumed, skipped or changed. Each is said once."""
-        for note in notes:
+        for note in map(self._unaliased, notes):
             if note not in self._notes:
                 self._notes.append(note)
                 self.say(note)
@@ -26,6 +27,15 @@ class Console:
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
         self.say("", *("  ".join(map(str.rjust, row, widths)).rstrip() for row in [header, *rows]), "")
+
+    def fail(self, message: str) -> int:
+        write(f"Error: {self._unaliased(message)}", sys.stderr)
+        return 1
+
+    def _unaliased(self, text: str) -> str:
+        for scratch, name in self.aliases.items():
+            text = text.replace(scratch, name)
+        return text
 
     def finish(self) -> None:
         if self._as_json:

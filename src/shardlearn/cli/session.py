@@ -11,7 +11,8 @@ from numba.core import event
 
 from shardlearn.cli.console import Console, write
 from shardlearn.cli.settings import Settings
-from shardlearn.errors import InputError
+from shardlearn.engine.executor import use_executor
+from shardlearn.errors import InputError, require_extra
 
 
 def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
@@ -19,18 +20,21 @@ def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
     console = Console(settings.json)
     try:
         with ExitStack() as stack:
+            if settings.engine == "mpi" and not _becomes_mpi_master(stack):
+                return 0
             stack.enter_context(event.install_listener("numba:compile", _CompilingNotice()))
             stack.enter_context(warnings.catch_warnings())
             warnings.simplefilter("always", UserWarning)
+            warnings.simplefilter("ignore", FutureWarning)  # of libraries, to their callers
             warnings.showwarning = lambda message, *_, **__: console.note(f"Warning: {message}")
-            import_module(f"shardlearn.cli.{command}").run(settings, console, **arguments)
+            import_module(f"shardlearn.cli.{command}").run(_workplace(settings, console, stack), **arguments)
     except InputError as error:
-        return _fail(str(error))
+        return console.fail(str(error))
     except OSError as error:
         place = error.filename or settings.out
-        return _fail(f"{place}: {error.strerror or error}. Check the path, its permissions and the free space.")
+        return console.fail(f"{place}: {error.strerror or error}. Check the path, its permissions and the free space.")
     except MemoryError:
-        return _fail("There is not enough memory. Use fewer columns, or fewer threads with --jobs.")
+        return console.fail("There is not enough memory. Use fewer columns, or fewer threads with --jobs.")
     except KeyboardInterrupt:
         write("Interrupted. Nothing was written.", sys.stderr)
         return 130
@@ -38,9 +42,22 @@ def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
     return 0
 
 
-def _fail(message: str) -> int:
-    write(f"Error: {message}", sys.stderr)
-    return 1
+def _becomes_mpi_master(stack: ExitStack) -> bool:
+    """Rank 0 alone goes on, to print and to write. The other ranks serve it here until it is done."""
+    require_extra("mpi4py", "mpi")
+    from mpi4py.futures import MPICommExecutor
+
+    executor = stack.enter_context(MPICommExecutor())
+    if executor is not None:
+        stack.enter_context(use_executor(executor))
+    return executor is not None
+
+
+def _workplace(settings: Settings, console: Console, stack: ExitStack) -> Any:
+    if settings.engine != "spark":
+        return import_module("shardlearn.cli.local_workplace").LocalWorkplace(settings, console)
+    require_extra("pyspark", "spark")
+    return import_module("shardlearn.cli.spark_workplace").open_workplace(settings, console, stack)
 
 
 class _CompilingNotice(event.Listener):

@@ -1,14 +1,15 @@
 """The options that commands share."""
 
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any
+
+MODEL_NAME = "model.shardlearn"
 
 
 @dataclass(frozen=True)
 class Settings:
     tables: list[str]
-    out: Path | None
+    out: str | None
     json: bool
     seed: int
     jobs: int | None
@@ -16,6 +17,9 @@ class Settings:
     header: bool | None
     encoding: str | None
     decimal: str | None
+    engine: str
+    master: str | None
+    remote: str | None
     columns: list[str] | None = None
     ignore: list[str] | None = None
     standardize: bool = False
@@ -23,3 +27,7 @@ class Settings:
     @classmethod
     def among(cls, options: dict[str, Any]) -> "Settings":
         return cls(**{field.name: options[field.name] for field in fields(cls) if field.name in options})
+
+    @property
+    def dialect(self) -> tuple[str | None, bool | None, str | None, str | None]:
+        return self.separator, self.header, self.encoding, self.decimal

@@ -1,43 +1,57 @@
-"""Where a command's table is, and where its results go."""
+"""What every command does with its table, on any engine: choose columns, fill gaps, and write the results."""
 
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shardlearn.atomic import replacing
 from shardlearn.cli.console import Console
-from shardlearn.cli.settings import Settings
-from shardlearn.engine.files import Scan
+from shardlearn.cli.settings import MODEL_NAME, Settings
+from shardlearn.engine.block import Block
 from shardlearn.engine.preparation import Gaps, Preparation, learn_preparation
-from shardlearn.engine.shards import Needs, Shards
+from shardlearn.engine.shards import Needs, Shards, Source
 from shardlearn.errors import InputError, counted, listing
 from shardlearn.estimator import ShardedEstimator
-from shardlearn.model_file import write_model
+from shardlearn.model_file import load, write_model
 from shardlearn.tables.columns import choose_features, resolve
 from shardlearn.tables.layout import free_name
-from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.table import Table
-from shardlearn.tables.writing import result_name, write_result
-
-MODEL_NAME = "model.shardlearn"
+from shardlearn.tables.writing import result_name
 
 
-class Workplace:
-    def __init__(self, settings: Settings, console: Console) -> None:
-        self._settings, self._console = settings, console
-        options = ReadOptions(settings.separator, settings.header, settings.encoding, settings.decimal)
-        self._table = Table(settings.tables, options)
+class Output(NamedTuple):
+    """A column of the result, and where it is in a scorer's records."""
+
+    name: str
+    field: str
+    position: int | None = None
+
+
+class Workplace(ABC):
+    def __init__(self, settings: Settings, console: Console, table: Table) -> None:
+        self.settings, self.console, self._table = settings, console, table
         self._used: list[str] = []
-        if settings.out:
-            self._check_destination(settings.out)
+
+    @abstractmethod
+    def _source(self, feature_names: list[str]) -> Source:
+        """The rows of the columns in `_used`."""
+
+    @abstractmethod
+    def _write(self, scored: Any, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
+        """Write what `Shards.transform` gave beside the input, and the model. Returns the paths."""
+
+    def load(self, path: str) -> Any:
+        return load(Path(path, MODEL_NAME) if Path(path).is_dir() else path)
 
     @contextmanager
     def rows_to_fit(self) -> Iterator[tuple[Shards, Preparation]]:
         """The chosen columns, filled and perhaps standardised; and how that was done."""
         with self._open(None) as shards:
-            preparation = learn_preparation(shards, self._count_gaps(shards), self._settings.standardize)
+            preparation = learn_preparation(shards, self._count_gaps(shards), self.settings.standardize)
             yield shards.map(preparation, shards.census), preparation
 
     @contextmanager
@@ -48,30 +62,26 @@ class Workplace:
                 self._count_gaps(shards)
             yield shards
 
-    def write(self, added: Mapping[str, np.ndarray], model: ShardedEstimator | None = None) -> None:
-        """Both files take their places only once both are whole."""
-        out = self._settings.out
-        if out is None:
-            self._console.say("Nothing was written. To keep the result, give --out DIR.")
+    def write(
+        self,
+        shards: Shards,
+        scorer: Callable[[Block], np.ndarray],
+        outputs: Sequence[Output],
+        model: ShardedEstimator | None = None,
+    ) -> None:
+        if self.settings.out is None:
+            self.console.say("Nothing was written. To keep the result, give --out DIR.")
             return
-        names = {name: free_name(name, self._table.names) for name in added}
-        self._console.note(
-            *(f"The table has a column {a!r}, so the new one is {b!r}." for a, b in names.items() if a != b)
-        )
-        paths = [out / result_name(self._table)] + [out / MODEL_NAME] * (model is not None)
-        out.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            drafts = [stack.enter_context(replacing(path)) for path in paths]
-            write_result(self._table, {names[name]: added[name] for name in added}, self._used, drafts[0])
-            if model is not None:
-                with drafts[1].open("wb") as file:
-                    write_model(model, file)
-        self._console.summary["written"] = list(map(str, paths))
-        self._console.say(f"Wrote {' and '.join(map(str, paths))}.")
+        renamed = [output._replace(name=free_name(output.name, self._table.names)) for output in outputs]
+        for old, new in zip(outputs, renamed, strict=True):
+            if old != new:
+                self.console.note(f"The table has a column {old.name!r}, so the new one is {new.name!r}.")
+        paths = self.console.summary["written"] = self._write(shards.transform(scorer), renamed, model)
+        self.console.say(f"Wrote {' and '.join(paths)}.")
 
     @contextmanager
     def _open(self, model: ShardedEstimator | None) -> Iterator[Shards]:
-        table, settings, console = self._table, self._settings, self._console
+        table, settings, console = self._table, self.settings, self.console
         features = model._feature_names if model else None
         wanted = resolve(settings.columns, table.names) if settings.columns else None
         if features:
@@ -80,9 +90,9 @@ class Workplace:
         console.note(*table.notes)
         choice = choose_features(list(table.columns.values()), wanted, ignored)
         self._used = choice.used
-        needs = Needs(settings.jobs, features, allow_missing=model is None or hasattr(model, "preparation_"))
-        with Scan(table, None if features else choice.used).open(needs) as shards:
-            rows, names = shards.census.rows, shards.feature_names or []
+        names = features or [feature for name in choice.used for feature in table.columns[name].features]
+        with self._source(names).open(Needs(settings.jobs, names, model is None or model._allows_missing)) as shards:
+            rows = shards.census.rows
             console.note(*table.notes)
             console.say(f"Read {counted(rows, 'row')}. Using {counted(len(names), 'column')}: {listing(names)}.")
             console.say(*() if features else choice.reasons)
@@ -92,20 +102,34 @@ class Workplace:
     def _count_gaps(self, shards: Shards) -> Gaps:
         gaps = shards.aggregate(Gaps.of, Gaps.merge)
         counts = {name: int(n) for name, n in zip(shards.feature_names or (), gaps.by_column, strict=True) if n}
-        self._console.summary |= {"rows_filled": gaps.rows, "cells_filled": counts}
+        self.console.summary |= {"rows_filled": gaps.rows, "cells_filled": counts}
         if counts:
-            self._console.note(
+            self.console.note(
                 f"Filled {counted(sum(counts.values()), 'empty cell')} in {counted(gaps.rows, 'row')} with the "
                 f"column's median: {listing([f'{name} ({count:,})' for name, count in counts.items()])}."
             )
         return gaps
 
-    def _check_destination(self, out: Path) -> None:
+    def _check_folder(self, out: Path, inputs: Sequence[Path]) -> None:
         """Before the work, not after it."""
         if not next(folder for folder in (out, *out.absolute().parents) if folder.exists()).is_dir():
             raise InputError(f"--out {out} is a file, or lies under one. Name a folder.")
         for target in (out / result_name(self._table), out / MODEL_NAME):
             if target.is_dir():
                 raise InputError(f"{target} is a folder, so no result can go there. Give another --out.")
-            if target.exists() and any(target.samefile(path) for path in self._table.paths):
+            if target.exists() and any(target.samefile(path) for path in inputs if path.exists()):
                 raise InputError(f"{target} is an input, and the result would replace it. Give another --out.")
+
+    def _fill_folder(
+        self, out: Path, write_result: Callable[[Path], None], model: ShardedEstimator | None
+    ) -> list[str]:
+        """The files take their places only once all are whole."""
+        paths = [out / result_name(self._table)] + [out / MODEL_NAME] * (model is not None)
+        out.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            drafts = [stack.enter_context(replacing(path)) for path in paths]
+            write_result(drafts[0])
+            if model is not None:
+                with drafts[1].open("wb") as file:
+                    write_model(model, file)
+        return list(map(str, paths))

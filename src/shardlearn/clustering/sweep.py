@@ -17,23 +17,24 @@ class Silhouette:
     """On all rows up to 4,000, and beyond that on one sample that every clustering shares."""
 
     def __init__(self, shards: Shards, metric: str, seed: int) -> None:
-        self.rows = sample(shards, _SAMPLE, seed)
+        self.rows = sample(shards.thinned(_SAMPLE), _SAMPLE, seed)
         self._metric = metric
+        self._thinning = max(shards.census.rows / _SAMPLE, 1)
 
     def of(self, labels: np.ndarray) -> float | None:
         """For labels of `rows`. Undefined with one cluster; a row alone in its cluster counts as zero."""
         _, labels = np.unique(labels, return_inverse=True)
         if labels.max() == 0:
             return None
-        weights, everyone = self.rows.weights / self.rows.weights.min(), np.arange(len(labels))
+        weights, everyone = self.rows.weights / self._thinning, np.arange(len(labels))
         members = sparse.csr_array((weights, (labels, everyone)))
         mass, sums = members.sum(axis=1), members @ self._distances
         others = mass[labels] - 1
-        own = sums[labels, everyone] / np.where(others > 0, others, 1)
+        own = sums[labels, everyone] / np.where(others > 0.5, others, 1)
         sums[labels, everyone] = np.inf
         nearest = (sums / mass[:, None]).min(axis=0)
         widest = np.maximum(own, nearest)
-        scores = np.where((others > 0) & (widest > 0), nearest - own, 0) / np.where(widest > 0, widest, 1)
+        scores = np.where((others > 0.5) & (widest > 0), nearest - own, 0) / np.where(widest > 0, widest, 1)
         return float(np.average(scores, weights=weights))
 
     @cached_property

@@ -13,6 +13,7 @@ Matrix = Any
 """A C-ordered array or a CSR array, of float32 or float64."""
 
 LARGEST_VALUE = 1e150  # beyond it, a sum of squares overflows
+NARROW = 256  # sparse rows with no more columns are as well dense
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,15 @@ def rows_per_block(values_per_row: float) -> int:
     return int(min(max(2**20 / max(values_per_row, 1), min(4096, 2**23 / max(values_per_row, 1)), 1), 32_768))
 
 
+def records(**fields: np.ndarray) -> np.ndarray:
+    """Named outputs, each with an entry or a row for every row, as one array."""
+    rows = len(next(iter(fields.values())))
+    joined = np.empty(rows, [(name, values.dtype, values.shape[1:]) for name, values in fields.items()])
+    for name, values in fields.items():
+        joined[name] = values
+    return joined
+
+
 def densified(block: Block) -> Block:
     return block.with_features(block.X.toarray()) if sparse.issparse(block.X) else block
 
@@ -67,6 +77,7 @@ class Inspection:
     names: Sequence[str] | None = None
     allow_missing: bool = False
     keys_are_rows: bool = True
+    weight_name: str | None = None
 
     def __call__(self, block: Block) -> Block:
         values = block.X.data if sparse.issparse(block.X) else block.X.reshape(-1)
@@ -76,9 +87,8 @@ class Inspection:
             self._inspect_values(block, values)
         if len(block) and not 0 <= block.weights.min() <= block.weights.max() < np.inf:
             row = int(((block.weights >= 0) & np.isfinite(block.weights)).argmin())
-            raise InputError(
-                f"The weight{self._row(block, row)} is {block.weights[row]}. Weights must be finite and not negative."
-            )
+            place = f" in column {self.weight_name!r}" if self.weight_name else self._row(block, row)
+            raise InputError(f"The weight{place} is {block.weights[row]}. Weights must be finite and not negative.")
         return block
 
     def _inspect_values(self, block: Block, values: np.ndarray) -> None:
@@ -94,7 +104,7 @@ class Inspection:
             row, column = divmod(first, block.X.shape[1])
         place = f"Column {self.names[column]!r}" if self.names else f"The column at index {column}"
         if np.isnan(values[first]):
-            fault, remedy = "a missing value (NaN)", "Fill it in, or leave out that row or column"
+            fault, remedy = "a missing value (NaN or null)", "Fill it in, or leave out that row or column"
         elif np.isinf(values[first]):
             fault, remedy = "infinity", "Replace it, or leave out that row or column"
         else:

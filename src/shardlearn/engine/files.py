@@ -76,11 +76,12 @@ class Scan(Source):
         rows = sum(sum(file.group_rows) for file in files if isinstance(file, ParquetFile))
         with ExitStack() as stack:
             threads = stack.enter_context(open_threads(needs.n_jobs))
-            if rows * len(names) * (4 if reader.is_single else 8) > MEMORY_BYTES:
+            is_large_parquet = rows * len(names) * (4 if reader.is_single else 8) > MEMORY_BYTES
+            if is_large_parquet:
                 pieces = _row_groups(self.table, reader, rows_per_block(len(names)))
             else:
                 pieces = _parsed_once(reader.even_blocks(self.table, rows_per_block(len(names))), stack)
-            yield LocalShards(pieces, threads, names)
+            yield LocalShards(pieces, threads, names, are_portable=is_large_parquet)
 
     def _feature_columns(self, needs: Needs) -> list[Column]:
         if self.features is None and needs.features:

@@ -1,5 +1,6 @@
 """Shards that this process reads: arrays in memory, and files."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
 
@@ -7,24 +8,30 @@ import numpy as np
 from scipy import sparse
 
 from shardlearn.engine.block import Block, Inspection, Matrix, numbered_block, rows_per_block
+from shardlearn.engine.executor import Delegate
 from shardlearn.engine.shards import Result, Shards, Shared, Task, after_steps
 from shardlearn.engine.threads import Threads
 
 Piece = Callable[[], Iterable[Block]]
 """Reads one or more blocks, each time that it is called."""
 
-_WORTH_A_THREAD = 5e-4  # seconds; shorter tasks spend their time waiting for the GIL
-
 
 class LocalShards(Shards):
-    def __init__(self, pieces: Sequence[Piece], threads: Threads, feature_names: list[str] | None = None) -> None:
+    """Tasks go to the executor in use, if any. So do passes, where any process can read the pieces.
+
+    Rows that are in this process's memory stay there: sending them would take longer than the pass.
+    """
+
+    def __init__(
+        self, pieces: Sequence[Piece], threads: Threads, feature_names: list[str] | None, are_portable: bool = False
+    ) -> None:
         self.feature_names = feature_names
-        self._pieces = pieces
-        self._threads = threads
+        self._pieces, self._are_portable = pieces, are_portable
+        self._threads, self._delegate = threads, Delegate.in_use(threads.count)
 
     @property
     def workers(self) -> int:
-        return self._threads.count
+        return (self._delegate or self._threads).count
 
     def aggregate(self, fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self._each_piece(partial(_fold, partial(after_steps, self._steps, fn), merge)))
@@ -36,11 +43,13 @@ class LocalShards(Shards):
     def run(
         self, fn: Callable[[Shared, Task], Result], tasks: Sequence[Task], shared: Shared, seconds: float
     ) -> list[Result]:
-        if len(tasks) == 1 or seconds < _WORTH_A_THREAD:
-            return [fn(shared, task) for task in tasks]
-        return list(self._threads.map(partial(fn, shared), tasks))
+        if self._delegate:
+            return list(self._delegate.map(fn, tasks, shared))
+        return self._threads.run(partial(fn, shared), tasks, seconds)
 
     def _each_piece(self, fn: Callable[[Piece], Result]) -> Iterator[Result]:
+        if self._delegate and self._are_portable:
+            return self._delegate.map(operator.call, self._pieces, fn)
         return map(fn, self._pieces) if len(self._pieces) == 1 else self._threads.map(fn, self._pieces)
 
 
@@ -53,7 +62,7 @@ class Gathered(LocalShards):
     """Rows that have been gathered, for further passes that need no trip to where they came from."""
 
     def __init__(self, block: Block) -> None:
-        super().__init__([held(block)], Threads(1))
+        super().__init__([held(block)], Threads(1), None)
 
 
 def array_shards(X: Matrix, weights: np.ndarray | None, inspect: Inspection, threads: Threads) -> LocalShards:

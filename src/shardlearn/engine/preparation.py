@@ -3,6 +3,7 @@
 import operator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from shardlearn.engine.shards import Shards
 
 _MEDIAN_VALUES = 2**24
 _MEDIAN_VALUES_FOR_LATER = 2**21  # where only rows yet to come can need them
+_SIDES: tuple[Literal["left"], Literal["right"]] = "left", "right"
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> Preparat
     census = shards.census
     size = max((_MEDIAN_VALUES if gaps.rows else _MEDIAN_VALUES_FOR_LATER) // census.features, 1000)
     # Each column's own rows are sampled where it is mostly empty, or a sample of all rows might hold none.
-    medians = _medians(sample(shards, size, seed=0).X)
+    medians = _medians(sample(shards, size, seed=0))
     for column in np.flatnonzero(gaps.by_column > census.rows / 2).tolist() if census.rows > size else ():
-        medians[column] = _medians(sample(shards.map(partial(_present, column)), size, seed=0).X)[0]
+        medians[column] = _medians(sample(shards.map(partial(_present, column)), size, seed=0))[0]
     filling = Preparation(medians, np.zeros_like(medians), np.ones_like(medians))
     if not standardize:
         return filling
@@ -67,9 +69,19 @@ def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> Preparat
     return replace(filling, offset=medians + mean, scale=np.where(deviation > 0, deviation, 1))
 
 
-def _medians(X: np.ndarray) -> np.ndarray:
-    columns = (column[~np.isnan(column)] for column in X.T)
-    return np.array([np.median(column) if len(column) else 0 for column in columns], np.float64)
+def _medians(rows: Block) -> np.ndarray:
+    """By weight, since one sampled row can stand for several equal ones."""
+    medians = np.zeros(rows.X.shape[1])
+    for j, column in enumerate(rows.X.T):
+        is_present = ~np.isnan(column)
+        values, weights = column[is_present].astype(np.float64), rows.weights[is_present]
+        if len(values) and weights.min() == weights.max():
+            medians[j] = np.median(values)
+        elif len(values):
+            order = values.argsort()
+            below = weights[order].cumsum()
+            medians[j] = values[order[[below.searchsorted(below[-1] / 2, side) for side in _SIDES]]].mean()
+    return medians
 
 
 def _present(column: int, block: Block) -> Block:

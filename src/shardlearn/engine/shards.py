@@ -37,6 +37,13 @@ class Census:
         rows, weight = self.rows + other.rows, self.weight + other.weight
         return Census(rows, weight, self.features, self.dtype, self.is_sparse)
 
+    def checked(self) -> "Census":
+        if self.rows == 0:
+            raise InputError("The data has no rows. At least one is needed.")
+        if self.weight == 0:
+            raise InputError("All sample weights are zero. At least one must be above zero.")
+        return self
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -84,12 +91,11 @@ class Shards(Source):
 
     @cached_property
     def census(self) -> Census:
-        census = self.aggregate(Census.of, Census.merge)
-        if census.rows == 0:
-            raise InputError("The data has no rows. At least one is needed.")
-        if census.weight == 0:
-            raise InputError("All sample weights are zero. At least one must be above zero.")
-        return census
+        return self.aggregate(Census.of, Census.merge).checked()
+
+    def thinned(self, rows: int) -> "Shards":
+        """For drawing a sample: at least so many random rows that stand for all, if the engine has them at hand."""
+        return self
 
     def map(self, step: Step, census: Census | None = None) -> Self:
         """The same rows, with `step` applied to each block as it is read. A known census saves a pass."""

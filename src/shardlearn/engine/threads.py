@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -12,6 +12,8 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_WORTH_A_THREAD = 5e-4  # seconds; shorter tasks spend their time waiting for the GIL
 
 
 class Threads:
@@ -35,6 +37,10 @@ class Threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+    def run(self, fn: Callable[[Item], Result], tasks: Sequence[Item], seconds: float) -> list[Result]:
+        """As `map`, but on the calling thread where a task takes too few `seconds` to repay another."""
+        return list(map(fn, tasks) if len(tasks) == 1 or seconds < _WORTH_A_THREAD else self.map(fn, tasks))
 
     def close(self) -> None:
         if self._pool is not None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shardlearn.errors import InputError, listing
+from shardlearn.tables.cells import is_numeric, is_text, is_vector
 from shardlearn.tables.numbers import is_number, present
 
 _IDENTIFIER_NAME = re.compile(
@@ -53,19 +54,11 @@ def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
         return Column(name, Kind.IDENTIFIER if _is_written_identifier(name, cells) else Kind.NUMBER)
     if pa.types.is_integer(cells.type) and _is_identifier(name, cells.to_numpy()):
         return Column(name, Kind.IDENTIFIER)
-    if _is_numeric(cells.type):
+    if is_numeric(cells.type):
         return Column(name, Kind.NUMBER, cells.type == pa.float32())
-    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) and _is_numeric(
-        cells.type.value_type
-    ):
+    if is_vector(cells.type):
         return Column(name, Kind.NUMBER, cells.type.value_type == pa.float32(), len(cells[0]))
-    is_text = pa.types.is_dictionary(cells.type) or "string" in str(cells.type).split("<")[0]
-    return Column(name, Kind.TEXT if is_text else Kind.OTHER)
-
-
-def _is_numeric(kind: pa.DataType) -> bool:
-    types = pa.types
-    return types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind)
+    return Column(name, Kind.TEXT if is_text(cells.type) else Kind.OTHER)
 
 
 def _is_written_identifier(name: str, cells: pa.Array) -> bool:

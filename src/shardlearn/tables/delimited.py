@@ -3,7 +3,8 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -34,18 +35,19 @@ class DelimitedFile:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
-        with open_bytes(path) as stream:
+        self._content: bytes | None = None
+        with self._bytes() as stream:
             head = stream.read(_HEAD_BYTES)
         encoding = options.encoding or chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise InputError(f"{path} is neither text nor Parquet. Save the table as CSV or Parquet.")
-        self._encoding = encoding = "utf-8" if encoding == "ascii" else encoding  # accents may come further down
+        self.encoding = encoding = "utf-8" if encoding == "ascii" else encoding  # accents may come further down
         self.separator = options.separator or self._find_separator()
         rows = list(_within(_HEAD_CELLS, (row for row in self._rows() if row.filled), lambda row: len(row.cells)))
         if not rows:
             raise InputError(f"{path} is empty. Name a file that holds a table.")
         layout = find_layout(str(path), rows, options.header)
-        self.names, self.notes, self._lines_above = layout.names, layout.notes, layout.lines_above
+        self.names, self.notes, self.lines_above = layout.names, layout.notes, layout.lines_above
         self._row_bytes = max(sum(map(len, row.cells)) + len(row.cells) for row in rows)
         self.blank_rows = 0
         if not options.encoding and not encoding.lower().startswith("utf"):
@@ -79,6 +81,12 @@ class DelimitedFile:
             self.notes.append(note)
         return batch.slice(0, len(batch) - 1)
 
+    def excerpt(self, content: bytes, path: str) -> "DelimitedFile":
+        """Rows of data from a file of the same layout."""
+        excerpt = copy(self)
+        vars(excerpt).update(path=path, _content=content, lines_above=0, notes=[])
+        return excerpt
+
     def place(self, row: int) -> str:
         """Where a row of the batches is, for a message."""
         return f"{self.path}, line {next(islice(self._data_rows(), row, None)).first_line}"
@@ -88,16 +96,16 @@ class DelimitedFile:
             return "error" if row.text.replace(self.separator, "").strip() else "skip"
 
         size = max(_BATCH_BYTES, 64 * self._row_bytes)
-        encoding = "utf8" if self._encoding.lower() in ("utf-8", "utf-8-sig") else self._encoding
+        encoding = "utf8" if self.encoding.lower() in ("utf-8", "utf-8-sig") else self.encoding
         reading = arrow_csv.ReadOptions(
-            use_threads=False, block_size=size, skip_rows=self._lines_above, column_names=self.names, encoding=encoding
+            use_threads=False, block_size=size, skip_rows=self.lines_above, column_names=self.names, encoding=encoding
         )
         parsing = arrow_csv.ParseOptions(
             delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
         )
         converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string()))
         try:
-            with open_bytes(self.path) as stream:
+            with self._bytes() as stream:
                 yield from arrow_csv.open_csv(stream, reading, parsing, converting)
         except (pa.ArrowInvalid, UnicodeError) as error:
             self._check_rows()
@@ -117,7 +125,7 @@ class DelimitedFile:
 
     def _data_rows(self, strict: bool = False) -> Iterator[Row]:
         for row in self._rows(strict):
-            if row.first_line > self._lines_above and any(map(str.strip, row.cells)):
+            if row.first_line > self.lines_above and any(map(str.strip, row.cells)):
                 if len(row.cells) != len(self.names):
                     raise ragged_row(str(self.path), row, len(self.names))
                 yield row
@@ -149,14 +157,17 @@ class DelimitedFile:
             raise InputError(f"Cannot tell what separates the columns of {self.path}. Give --separator.")
         return (dialect and dialect.delimiter) or ("\t" if "," in sample else ",")
 
+    def _bytes(self) -> AbstractContextManager[IO[bytes]]:
+        return open_bytes(self.path) if self._content is None else io.BytesIO(self._content)
+
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
         try:
-            with open_bytes(self.path) as stream:
-                yield io.TextIOWrapper(stream, self._encoding, newline="")
+            with self._bytes() as stream:
+                yield io.TextIOWrapper(stream, self.encoding, newline="")
         except UnicodeError:
             raise InputError(
-                f"{self.path} is not all {self._encoding} text. Name its encoding, such as --encoding cp1252."
+                f"{self.path} is not all {self.encoding} text. Name its encoding, such as --encoding cp1252."
             ) from None
 
 

@@ -48,9 +48,11 @@ def canonical(cells: pa.Array, mark: str) -> pa.Array:
     return pc.replace_substring(pc.replace_substring(bare, ",", "."), "\u2212", "-")
 
 
-class NotANumberError(Exception):
-    def __init__(self, row: int) -> None:
-        self.row = row
+class BadCellError(Exception):
+    """For the caller to name the file and the column."""
+
+    def __init__(self, row: int, fault: str) -> None:
+        self.row, self.fault = row, fault
 
 
 def parse_numbers(cells: pa.Array, mark: str) -> pa.Array:
@@ -63,5 +65,5 @@ def parse_numbers(cells: pa.Array, mark: str) -> pa.Array:
     cells = present(cells)
     first_bad = pc.index(spelled_with(mark, cells), False).as_py()
     if first_bad >= 0:
-        raise NotANumberError(first_bad)
+        raise BadCellError(first_bad, f"{cells[first_bad].as_py()[:40]!r} is not a number")
     return canonical(cells, mark).cast(pa.float64())

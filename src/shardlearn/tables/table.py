@@ -9,14 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shardlearn.errors import InputError, counted, listing
+from shardlearn.tables.cells import as_numbers, side_by_side
 from shardlearn.tables.columns import Column, Kind, describe, same_name
 from shardlearn.tables.delimited import DelimitedFile
-from shardlearn.tables.numbers import NotANumberError, marks_proven, parse_numbers, present
+from shardlearn.tables.numbers import BadCellError, marks_proven, present
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.parquet import MAGIC, ParquetFile
 from shardlearn.tables.paths import PathLike, find_files, open_bytes
 
-_HEAD_ROWS = 2000
+HEAD_ROWS = 2000
 
 
 class Part:
@@ -41,36 +42,18 @@ class Part:
         first_row = sum(self.file.group_rows[: groups[0]]) if groups and isinstance(self.file, ParquetFile) else 0
         for batch in self.batches(list(dict.fromkeys(column.name for column in columns)), groups):
             values = [self._numbers(column, batch[column.name], first_row, dtype) for column in columns]
-            yield np.ascontiguousarray(np.vstack(values).T)
+            yield side_by_side(values)
             first_row += len(batch)
 
     def _numbers(self, column: Column, cells: pa.Array, first_row: int, dtype: type) -> np.ndarray:
-        """(features, rows)"""
-
-        def fault(row: int, what: str) -> InputError:
-            place = f"{self.file.place(first_row + row)}, column {column.name!r}"
-            return InputError(f"{place}: {what}. Mend it, or leave the column out with --ignore.")
-
-        values = cells
-        if column.length is not None:
-            is_right = pc.equal(pc.list_value_length(cells), column.length).fill_null(False)
-            if is_right.false_count:
-                raise fault(pc.index(is_right, False).as_py(), f"this is not a list of {column.length} numbers")
-            values = cells.flatten()
-        elif column.kind == Kind.OTHER:
-            raise fault(0, f"its type is {cells.type}, not a number")
-        elif self.file.is_text or column.kind == Kind.TEXT:
-            try:
-                values = parse_numbers(cells.cast(pa.string()), self.decimal_mark(column.name))
-            except NotANumberError as error:
-                raise fault(error.row, f"{cells[error.row].as_py()[:40]!r} is not a number") from None
         try:
-            numbers = values.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy(zero_copy_only=False)
-        except pa.ArrowException:
-            raise fault(0, f"its type is {cells.type}, not a number as in the first file") from None
-        if (is_infinite := np.isinf(numbers)).any():
-            raise fault(int(is_infinite.argmax()) // (column.length or 1), "the value is infinite")
-        return numbers.reshape(len(cells), -1).T
+            numbers = as_numbers(cells, dtype, self.decimal_mark(column.name), column.length)
+            if numbers.shape[1] != len(column.features):
+                raise BadCellError(0, f"its type is {cells.type}, unlike in the first file")
+        except BadCellError as error:
+            place = f"{self.file.place(first_row + error.row)}, column {column.name!r}"
+            raise InputError(f"{place}: {error.fault}. Mend it, or leave the column out with --ignore.") from None
+        return numbers
 
     def decimal_mark(self, name: str) -> str:
         """By the column's own first cells, else by the other columns', else by the separator."""
@@ -107,7 +90,7 @@ class Part:
     def head(self) -> pa.RecordBatch:
         names = list(self._own_names)
         empty = pa.record_batch([pa.array([], pa.string())] * len(names), names)
-        return next(self.batches(names), empty).slice(0, _HEAD_ROWS)
+        return next(self.batches(names), empty).slice(0, HEAD_ROWS)
 
 
 class Table:
@@ -125,8 +108,8 @@ class Table:
         undecided, has_rows = self.names, False
         for batch in (batch for part in self.parts for batch in part.batches(self.names)):
             has_rows = True
-            for start in range(0, len(batch), _HEAD_ROWS):
-                columns |= {n: describe(n, batch[n].slice(start, _HEAD_ROWS), self.is_text) for n in undecided}
+            for start in range(0, len(batch), HEAD_ROWS):
+                columns |= {n: describe(n, batch[n].slice(start, HEAD_ROWS), self.is_text) for n in undecided}
                 undecided = [name for name in undecided if columns[name].kind == Kind.EMPTY]
             if not undecided:
                 break

@@ -1,6 +1,6 @@
 """A result: the rows of the input as they were, with columns added."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from shardlearn.errors import InputError
+from shardlearn.tables.cells import is_numeric
 from shardlearn.tables.columns import Kind
 from shardlearn.tables.numbers import canonical, is_number, spelled_with
 from shardlearn.tables.parquet import ParquetFile
@@ -54,19 +55,34 @@ def _write_parquet(table: Table, added: Mapping[str, np.ndarray], used: set[str]
 
 
 def _write_csv(table: Table, added: Mapping[str, np.ndarray], used: set[str], path: Path) -> None:
-    """Arrow's writer would put quotes round every number that was kept as text."""
+    marks = {part: numeric_marks(table, part, used) for part in table.parts}
     with path.open("wb") as file:
-        file.write(_lines([_as_cells(pa.array([name])) for name in [*table.names, *added]]))
+        file.write(_joined(csv_header([*table.names, *added])))
         for part, batch in _extended(table, added):
-            columns = []
-            for name, cells in zip(batch.column_names, batch.columns, strict=True):
-                cells = cells.cast(pa.string()).fill_null("")
-                is_numeric = name in used or (name in table.columns and table.columns[name].kind == Kind.NUMBER)
-                if is_numeric and (mark := part.known_mark(name)) and (mark == "," or not _is_plain(cells)):
-                    bare = pc.utf8_trim_whitespace(cells)
-                    cells = pc.if_else(spelled_with(mark, bare), canonical(bare, mark), cells)
-                columns.append(cells if is_numeric and _is_plain(cells) else _as_cells(cells))
-            file.write(_lines(columns))
+            file.write(_joined(csv_lines(batch, marks[part])))
+
+
+def numeric_marks(table: Table, part: Part, used: Collection[str]) -> dict[str, str | None]:
+    """The columns of numbers, each with its decimal mark where that is known."""
+    numeric = [name for name, column in table.columns.items() if name in used or column.kind == Kind.NUMBER]
+    return {name: part.known_mark(name) for name in numeric}
+
+
+def csv_header(names: Sequence[str]) -> pa.Array:
+    return pa.array([",".join(_as_cells(pa.array(names)).to_pylist())])
+
+
+def csv_lines(batch: pa.RecordBatch, marks: Mapping[str, str | None]) -> pa.Array:
+    """One string for each row. Arrow's own writer would put quotes round every number that was kept as text."""
+    columns = []
+    for name, values in zip(batch.column_names, batch.columns, strict=True):
+        cells, mark = values.cast(pa.string()).fill_null(""), marks.get(name)
+        is_plain = is_numeric(values.type) or (name in marks and mark != "," and _is_plain(cells))
+        if mark and not is_plain:
+            bare = pc.utf8_trim_whitespace(cells)
+            cells = pc.if_else(spelled_with(mark, bare), canonical(bare, mark), cells)
+        columns.append(cells if is_plain else _as_cells(cells))
+    return pc.binary_join_element_wise(*columns, ",")
 
 
 def _is_plain(cells: pa.Array) -> bool:
@@ -91,6 +107,6 @@ def _as_cells(cells: pa.Array) -> pa.Array:
     return cells
 
 
-def _lines(columns: list[pa.Array]) -> pa.Buffer:
-    lines = pc.binary_join_element_wise(*columns[:-1], pc.binary_join_element_wise(columns[-1], "\n", ""), ",")
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+def _joined(lines: pa.Array) -> pa.Buffer:
+    ended = pa.concat_arrays([lines, pa.array([""], lines.type)])
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "\n")[0].as_buffer()

@@ -11,7 +11,7 @@ from shardlearn.clustering.centres.projection import leading_subspace, project
 from shardlearn.clustering.centres.seeding import draw_seeds
 from shardlearn.clustering.centres.summary import Summary, summarise
 from shardlearn.clustering.centres.tiles import WeightedPoints, weighted_points
-from shardlearn.engine.block import densified
+from shardlearn.engine.block import NARROW, densified
 from shardlearn.engine.local import Gathered
 from shardlearn.engine.sampling import sample
 from shardlearn.engine.shards import Shards
@@ -21,7 +21,6 @@ from shardlearn.progress import Progress, emit
 _SEARCH_VALUES = 2**22  # about what stays in the processor's cache
 _SMALL_ROWS = 25_000
 _SECONDS_A_TERM = 1e-11  # of a distance; only ever used to plan against the clock
-_NARROW = 256  # sparse rows with no more columns are made dense, block by block
 _FLOAT32_ENOUGH = 1e-7  # the least ratio of the cost to the total variance that float32 resolves
 
 
@@ -80,12 +79,12 @@ def reduce_rows(
 ) -> Reduction:
     """With `around`, no cell of a summary spans two of those centres' clusters."""
     census = shards.census
-    if census.is_sparse and (census.features <= _NARROW or census.rows * census.features <= _SEARCH_VALUES):
+    if census.is_sparse and (census.features <= NARROW or census.rows * census.features <= _SEARCH_VALUES):
         census = replace(census, is_sparse=False)
         shards = shards.map(densified, census)
     searched, basis = shards.map(metric.embed, census), None
     if census.is_sparse:
-        basis = leading_subspace(searched, min(max(2 * clusters, 32), _NARROW, census.rows), rng)
+        basis = leading_subspace(searched, min(max(2 * clusters, 32), NARROW, census.rows), rng)
         census = replace(census, features=basis.shape[1], dtype=basis.dtype, is_sparse=False)
         searched = searched.map(partial(project, basis), census)
 
@@ -97,7 +96,7 @@ def reduce_rows(
         rows = sample(shards, census.rows, seed=0)
         return Reduction(Summary(metric.embed(rows).X, rows.weights), None, Gathered(rows), True, pass_seconds)
     size = census.rows if is_small else cells if is_hurried else 3 * cells
-    rows = sample(searched, size, int(rng.integers(2**63)))
+    rows = sample(searched.thinned(size), size, int(rng.integers(2**63)))
     if is_small or is_hurried:
         return Reduction(Summary(rows.X, rows.weights), basis, shards, False, pass_seconds)
     emit(Progress("summarising"))

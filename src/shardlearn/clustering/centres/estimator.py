@@ -1,6 +1,7 @@
 """What the estimators whose model is k centres have in common."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from sklearn.utils import Tags
 
 from shardlearn.clustering.centres.metrics import METRICS, Euclidean, tally_all_rows
 from shardlearn.clustering.centres.refinement import Clustering
+from shardlearn.engine.block import Block
 from shardlearn.engine.shards import Shards
 from shardlearn.errors import InputError, counted
 from shardlearn.estimator import ShardedEstimator
@@ -35,6 +37,9 @@ class CentresEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
         """The cost of X under these centres, negated so that more is better."""
         with self._applying(X, sample_weight) as shards:
             return -self._metric.cost(tally_all_rows(shards, self._metric, [self.cluster_centers_])[0])
+
+    def _scorer(self) -> Callable[[Block], np.ndarray]:
+        return partial(self._metric.predictions, self.cluster_centers_)
 
     @property
     def _metric(self) -> Euclidean:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shardlearn.clustering.centres.nearest import find_nearest, squared_distance_matrix
 from shardlearn.clustering.centres.sums import Tally, squared_lengths, tally
-from shardlearn.engine.block import Block, Matrix
+from shardlearn.engine.block import Block, Matrix, records
 from shardlearn.engine.shards import Shards
 
 
@@ -27,6 +27,9 @@ class Euclidean:
 
     def labels(self, centres: np.ndarray, block: Block) -> np.ndarray:
         return find_nearest(self.embed(block).X, centres)
+
+    def predictions(self, centres: np.ndarray, block: Block) -> np.ndarray:
+        return records(prediction=self.labels(centres, block))
 
     def distances(self, centres: np.ndarray, block: Block) -> np.ndarray:
         return np.sqrt(squared_distance_matrix(block.X, centres)).astype(block.X.dtype, copy=False)

@@ -1,0 +1,32 @@
+"""A command whose files this process reads and writes."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from shardlearn.cli.console import Console
+from shardlearn.cli.settings import Settings
+from shardlearn.cli.workplace import Output, Workplace
+from shardlearn.engine.files import Scan
+from shardlearn.engine.shards import Source
+from shardlearn.estimator import ShardedEstimator
+from shardlearn.tables.options import ReadOptions
+from shardlearn.tables.table import Table
+from shardlearn.tables.writing import write_result
+
+
+class LocalWorkplace(Workplace):
+    def __init__(self, settings: Settings, console: Console) -> None:
+        super().__init__(settings, console, Table(settings.tables, ReadOptions(*settings.dialect)))
+        if settings.out is not None:
+            self._check_folder(Path(settings.out), self._table.paths)
+
+    def _source(self, feature_names: list[str]) -> Source:
+        return Scan(self._table)
+
+    def _write(self, scored: np.ndarray, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
+        added = {name: scored[field] if at is None else scored[field][:, at] for name, field, at in outputs}
+        write = partial(write_result, self._table, added, self._used)
+        return self._fill_folder(Path(self.settings.out or ""), write, model)

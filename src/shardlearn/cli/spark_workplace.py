@@ -1,0 +1,96 @@
+"""A command whose files Spark reads and writes."""
+
+import io
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pyarrow import parquet
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column
+
+from shardlearn.cli.console import Console
+from shardlearn.cli.settings import MODEL_NAME, Settings
+from shardlearn.cli.workplace import Output, Workplace
+from shardlearn.engine.shards import Source
+from shardlearn.engine.spark.blobs import read_blob, write_blob
+from shardlearn.engine.spark.faults import plain_errors
+from shardlearn.engine.spark.rows import Reading
+from shardlearn.engine.spark.session import start_session
+from shardlearn.engine.spark.shards import Frame, detach
+from shardlearn.engine.spark.table import SparkTable, input_files
+from shardlearn.errors import InputError
+from shardlearn.estimator import ShardedEstimator
+from shardlearn.model_file import read_model, write_model
+from shardlearn.tables.options import ReadOptions
+from shardlearn.tables.writing import result_name
+
+
+def open_workplace(settings: Settings, console: Console, stack: ExitStack) -> Workplace:
+    options = ReadOptions(*settings.dialect)
+    spark, is_here = start_session(settings.master, settings.remote)
+    stack.enter_context(plain_errors(of_any_cause=True))
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shardlearn-")), "head")
+    console.aliases[str(scratch)] = input_files(spark, settings.tables)[0]
+    return SparkWorkplace(settings, console, SparkTable(spark, settings.tables, options, scratch), is_here)
+
+
+class SparkWorkplace(Workplace):
+    """Where Spark runs on this machine, the results are the usual files. Elsewhere each is a folder of parts."""
+
+    def __init__(self, settings: Settings, console: Console, table: SparkTable, is_here: bool) -> None:
+        super().__init__(settings, console, table.head)
+        self._spark_table, self._spark, out = table, table.frame.sparkSession, settings.out
+        self._folder = Path(out) if out is not None and is_here and not urlsplit(out).scheme else None
+        if self._folder is not None:
+            self._check_folder(self._folder, [Path(urlsplit(file).path) for file in table.files])
+        elif out is not None and any(f"{Path(urlsplit(out).path)}/result." in file for file in table.files):
+            raise InputError(f"{out} holds an input, and the result would replace it. Give another --out.")
+
+    def load(self, path: str) -> Any:
+        if Path(path).is_file() or Path(path, MODEL_NAME).is_file():
+            return super().load(path)
+        path = path.rstrip("/")
+        try:
+            content = read_blob(self._spark, path if path.endswith(MODEL_NAME) else f"{path}/{MODEL_NAME}")
+        except AnalysisException:
+            raise InputError(f"There is no model at {path}. A fit writes {MODEL_NAME} into its --out folder.") from None
+        return read_model(io.BytesIO(content), path)
+
+    def _source(self, feature_names: list[str]) -> Source:
+        table = self._spark_table
+        return Frame(table.frame, Reading(self._used, marks=table.marks(self._used)), feature_names)
+
+    def _write(self, scored: Column, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
+        added = {name: scored[field] if at is None else scored[field][at] for name, field, at in outputs}
+        if model is not None:
+            detach(model)
+        if self._folder is not None:
+            return self._fill_folder(self._folder, partial(self._write_one_file, added), model)
+        out = str(self.settings.out).rstrip("/")
+        paths = [f"{out}/{result_name(self._table)}"]
+        self._spark_table.write(added, self._used, paths[0])
+        if model is not None:
+            write_model(model, content := io.BytesIO())
+            paths.append(f"{out}/{MODEL_NAME}")
+            write_blob(self._spark, content.getvalue(), paths[1], overwrite=True)
+        return paths
+
+    def _write_one_file(self, added: dict[str, Column], path: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix=".parts-", dir=path.parent) as folder:
+            self._spark_table.write(added, self._used, f"file://{Path(folder).absolute()}")
+            parts = sorted(Path(folder).glob("part-*"))
+            if self._table.is_text:
+                with path.open("wb") as result:
+                    for part in parts:
+                        with part.open("rb") as lines:
+                            shutil.copyfileobj(lines, result)
+            else:
+                with parquet.ParquetWriter(path, parquet.read_schema(parts[0])) as writer:
+                    for batch in (batch for part in parts for batch in parquet.ParquetFile(part).iter_batches()):
+                        writer.write_batch(batch)

@@ -1,0 +1,120 @@
+"""A Spark frame as shards. Only results of `aggregate` and `run` ever reach the driver."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from shardlearn.engine.block import Block
+from shardlearn.engine.shards import Census, Needs, Result, Shards, Shared, Source, Task, after_steps
+from shardlearn.engine.spark import tasks as executor
+from shardlearn.engine.spark.columns import inputs, output_column, scalar_names
+from shardlearn.engine.spark.faults import plain_errors
+from shardlearn.engine.spark.rows import Reading
+from shardlearn.engine.threads import Threads, open_threads
+from shardlearn.errors import InputError
+from shardlearn.tables.cells import wrong_length
+
+FAN_IN = 16  # results merged in one place, the driver included
+_WORTH_A_JOB = 2.0  # seconds on the driver
+
+
+@dataclass(frozen=True)
+class Frame(Source):
+    frame: DataFrame
+    reading: Reading
+    feature_names: list[str] | None = None  # by default the columns' own, if each is one feature
+
+    @contextmanager
+    def open(self, needs: Needs) -> Iterator[Shards]:
+        """Turning rows into Arrow is most of a pass, so it is done once and its blocks are kept."""
+        if self.frame.isStreaming:
+            raise InputError("A streaming frame cannot be fitted on. Fit on a static frame, and transform the stream.")
+        reading = replace(self.reading, allow_missing=needs.allow_missing)
+        selected = [cells.alias(f"c{i}") for i, cells in enumerate(inputs(self.frame, reading))]
+        packed = self.frame.select(*selected).mapInArrow(
+            partial(executor.pack, reading), from_arrow_schema(executor.PACKED)
+        )
+        with ExitStack() as stack:
+            stack.enter_context(plain_errors())
+            with suppress(PySparkException):  # serverless refuses, and then each pass packs again
+                stack.callback(packed.persist().unpersist, blocking=True)
+            shards = SparkShards(self.frame, reading, packed, stack.enter_context(open_threads(needs.n_jobs)))
+            shards.feature_names = self.feature_names or scalar_names(self.frame, reading.features)
+            yield shards.map(executor.as_sparse, shards.census) if shards.census.is_sparse else shards
+
+
+class SparkShards(Shards):
+    def __init__(self, frame: DataFrame, reading: Reading, packed: DataFrame, threads: Threads) -> None:
+        self._frame, self._packed, self._threads = frame, packed, threads
+        self._column = "block"
+        found = packed.selectExpr(
+            *("max(part)", "min(fault)", "min(features)", "max(features)"),
+            *("sum(rows)", "sum(weight)", "every(is_single)", "any(is_sparse)", "sum(previewed)"),
+        ).collect()
+        last_part, fault, narrowest, width, rows, weight, is_single, is_sparse, self._previewed = found[0]
+        if fault or narrowest != width:
+            name = reading.features[0]
+            raise InputError(fault or f"Column {name!r}: {wrong_length(narrowest, width)}. Give all rows one length.")
+        dtype = np.dtype(np.float32 if is_single else np.float64)
+        self.census = Census(rows or 0, weight, width, dtype, is_sparse).checked()
+        self._reading, self._parts = replace(reading, width=width), last_part + 1
+
+    @property
+    def workers(self) -> int:
+        return self._threads.count
+
+    def thinned(self, rows: int) -> Shards:
+        census, count = self.census, self._previewed
+        # Equal rows have equal keys, so a preview of few distinct rows may be empty or lopsided.
+        is_fair = self._reading.weight is None and abs(count * executor.PREVIEW / census.rows - 1) < 0.03
+        if count < rows or not is_fair:
+            return self
+        preview = copy(self)
+        preview._column, preview.census = "preview", replace(census, rows=count)
+        return preview
+
+    def aggregate(self, fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        fold = partial(executor.fold, partial(after_steps, self._steps, fn), merge)
+        results, parts = self._packed.select(self._column).mapInArrow(fold, executor.RESULTS), self._parts
+        fan = FAN_IN
+
+        def merge_group(group: pa.Table) -> pa.Table:
+            return executor.merge_group(merge, fan, group)
+
+        while parts > fan:
+            results = results.withColumn("group", functions.expr(f"part div {fan}"))
+            results, parts = results.groupBy("group").applyInArrow(merge_group, executor.RESULTS), -(-parts // fan)
+        return reduce(merge, _in_order(results))
+
+    def transform(self, fn: Callable[[Block], np.ndarray]) -> Column:
+        """A lazy column, to add to the frame."""
+        return output_column(self._frame, self._reading, partial(after_steps, self._steps, fn), is_keyed=True)
+
+    def run(
+        self, fn: Callable[[Shared, Task], Result], tasks: Sequence[Task], shared: Shared, seconds: float
+    ) -> list[Result]:
+        if len(tasks) <= self.workers or seconds * len(tasks) < _WORTH_A_JOB * self.workers:
+            return self._threads.run(partial(fn, shared), tasks, seconds)
+        numbers = self._frame.sparkSession.range(0, len(tasks), 1, len(tasks))
+        return list(_in_order(numbers.mapInArrow(partial(executor.perform, fn, tasks, shared), executor.RESULTS)))
+
+
+def _in_order(results: DataFrame) -> Iterator[Any]:
+    return (pickle.loads(row.result) for row in sorted(results.collect(), key=lambda row: row.part))
+
+
+def detach(model: Any) -> None:
+    """Drop what a fit left on the cluster, such as `labels_`, so that the model can be saved and moved."""
+    for name, value in list(vars(model).items()):
+        if isinstance(value, Column):
+            delattr(model, name)

@@ -1,0 +1,12 @@
+"""shardlearn's estimators as `pyspark.ml` Estimators and Models, under the same names."""
+
+from shardlearn.errors import require_extra
+
+require_extra("pyspark", "spark")
+
+import shardlearn  # noqa: E402
+from shardlearn.spark.stages import from_local, wrap  # noqa: E402
+
+GeneticKMeans, GeneticKMeansModel = wrap(shardlearn.GeneticKMeans, outputs=["prediction"])
+
+__all__ = ["GeneticKMeans", "GeneticKMeansModel", "from_local"]

@@ -1,0 +1,107 @@
+"""One Estimator and one Model that serve every method."""
+
+import re
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from pyspark.ml import Estimator, Model
+from pyspark.ml.functions import array_to_vector
+from pyspark.sql import DataFrame, types
+from sklearn.utils.validation import check_is_fitted
+
+from shardlearn.engine.spark.columns import column, output_column, scalar_names
+from shardlearn.engine.spark.rows import Reading
+from shardlearn.engine.spark.shards import Frame, detach
+from shardlearn.errors import InputError, listing
+from shardlearn.estimator import ShardedEstimator
+from shardlearn.spark.params import GeneratedParams, algorithm_defaults, column_defaults, members
+from shardlearn.spark.persistence import Persistent
+from shardlearn.tables.layout import free_name
+
+_MODELS: dict[type, type["SparkModel"]] = {}
+
+
+class _Stage(GeneratedParams, Persistent):
+    _estimator: type[ShardedEstimator]
+    _outputs: Sequence[str]
+
+    def _features(self) -> list[str]:
+        columns = self.getOrDefault("featuresCol")
+        return [columns] if isinstance(columns, str) else list(columns)
+
+
+class SparkEstimator(_Stage, Estimator):
+    def _fit(self, dataset: DataFrame) -> "SparkModel":
+        parameters = {name: self.getOrDefault(name) for name in algorithm_defaults(self._estimator)}
+        local = self._estimator(**parameters)
+        if "random_state" in local.get_params():
+            local.set_params(random_state=self.getOrDefault("seed") % 2**64)
+        local.fit(Frame(dataset, Reading(self._features(), self.getOrDefault("weightCol") or None)))
+        detach(local)
+        model = _MODELS[self._estimator]()
+        model._local = local
+        return self._copyValues(model._resetUid(self.uid))
+
+
+class SparkModel(_Stage, Model):
+    """The fitted attributes of the scikit-learn estimator, such as `inertia_`, can be read from it."""
+
+    _local: ShardedEstimator
+
+    def to_local(self) -> Any:
+        """The scikit-learn estimator. It has no attribute with an entry for each row, such as `labels_`."""
+        return deepcopy(self._local)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_"):
+            return getattr(self._local, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        local, features = self._local, self._features()
+        wanted = {role: name for role in self._outputs if (name := self.getOrDefault(f"{role}Col"))}
+        taken = {name.lower() for name in dataset.columns}
+        for role, name in wanted.items():
+            if name.lower() in taken:
+                raise InputError(f"The frame has a column {name!r} already. Drop it, or set {role}Col.")
+        if local._feature_names and sorted(features) == sorted(local._feature_names):
+            features = local._feature_names
+        reading = Reading(features, allow_missing=local._allows_missing, width=local.n_features_in_)
+        scratch = free_name("shardlearn", dataset.columns)
+        scored = dataset.withColumn(scratch, output_column(dataset, reading, local._row_scorer(), is_keyed=False))
+        if local._feature_names and scalar_names(dataset, features) not in (None, local._feature_names):
+            raise InputError(f"featuresCol must be the columns of the fit: {listing(local._feature_names)}.")
+        kinds = scored.schema[scratch].dataType
+        assert isinstance(kinds, types.StructType)
+        for role, name in wanted.items():
+            values = column(scratch)[role]
+            is_vector = isinstance(kinds[role].dataType, types.ArrayType)
+            scored = scored.withColumn(name, array_to_vector(values) if is_vector else values)
+        return scored.drop(scratch)
+
+
+def wrap(estimator: type[ShardedEstimator], outputs: Sequence[str], inputs: Sequence[str] = ()) -> tuple[Any, Any]:
+    """The Spark Estimator and Model of an estimator whose `_scorer` gives these outputs."""
+    defaults = algorithm_defaults(estimator) | column_defaults(inputs, outputs)
+    body = members(estimator, defaults) | {
+        "_estimator": estimator,
+        "_outputs": outputs,
+        "__module__": "shardlearn.spark",
+    }
+    name = estimator.__name__
+    about = f"`shardlearn.{name}` on Spark. Its parameters are: {', '.join(defaults)}."
+    _MODELS[estimator] = type(f"{name}Model", (SparkModel,), body | {"__doc__": SparkModel.__doc__})
+    return type(name, (SparkEstimator,), body | {"__doc__": about}), _MODELS[estimator]
+
+
+def from_local(local: ShardedEstimator, **columns: Any) -> SparkModel:
+    """A fitted estimator as a Spark Model. `featuresCol` is by default the columns of its fit, if they had names."""
+    if type(local) not in _MODELS:
+        raise InputError(f"A {type(local).__name__} has no Spark model. Give one of shardlearn's fitted estimators.")
+    check_is_fitted(local)
+    parameters = {name: getattr(local, name) for name in algorithm_defaults(type(local))}
+    names = [re.sub(r"\[\d+]$", "", name) for name in local._feature_names or ()]  # v[0], v[1] came from column v
+    model = _MODELS[type(local)](**parameters | {"featuresCol": list(dict.fromkeys(names)) or "features"} | columns)
+    model._local = deepcopy(local)
+    return model

@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("kmeans", "kmeans_large", "kmeans_search", "interfaces", "kmeans_cluster")
+SUITES = ("kmeans", "kmeans_large", "kmeans_search", "interfaces", "kmeans_cluster", "forest", "forest_scale")
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 
 

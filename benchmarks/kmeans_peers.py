@@ -91,7 +91,7 @@ def compare(name: str, X: np.ndarray, k: int, reference: float | None = None, is
     def cell(result: Measurement | str) -> str:
         if isinstance(result, str):
             return result
-        ratio = "" if result is default else f" ({result.seconds / default.seconds:.2g}x)".replace("e+0", "e")
+        ratio = "" if result is default else f" ({float(f'{result.seconds / default.seconds:.2g}'):g}x)"
         return f"{duration(result.seconds)}{ratio}, {result.quality / least - 1:+.2%}, {result.megabytes:.0f} MB"
 
     return row([f"{name}, k={k}", *map(cell, results)])

@@ -36,12 +36,16 @@ class Measurement:
 
 
 def measure(
-    job: Callable[[int], Any], judge: Callable[[Any], Any], warm_up: Callable[[], Any], seeds: int = 5
+    job: Callable[[int], Any],
+    judge: Callable[[Any], Any],
+    warm_up: Callable[[], Any],
+    seeds: int = 5,
+    patience: float = PATIENCE,
 ) -> Measurement | str:
     """The median time of `job(seed)`, or the reason that there is none. Judging is not timed."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_run, args=(job, judge, warm_up, seeds, sender))
+    process = context.Process(target=_run, args=(job, judge, warm_up, seeds, patience, sender))
     process.start()
     sender.close()
     try:
@@ -54,7 +58,12 @@ def measure(
 
 
 def _run(
-    job: Callable[[int], Any], judge: Callable[[Any], Any], warm_up: Callable[[], Any], seeds: int, sender: Connection
+    job: Callable[[int], Any],
+    judge: Callable[[Any], Any],
+    warm_up: Callable[[], Any],
+    seeds: int,
+    patience: float,
+    sender: Connection,
 ) -> None:
     warnings.simplefilter("ignore")
     try:
@@ -63,7 +72,7 @@ def _run(
         sender.send("not installed")
         return
     before, times, results = peak_megabytes(), [], []
-    while len(times) < seeds and sum(times) < PATIENCE:
+    while len(times) < seeds and sum(times) < patience:
         started = time.perf_counter()
         results.append(job(len(times)))
         times.append(time.perf_counter() - started)

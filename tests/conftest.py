@@ -45,6 +45,15 @@ def spark(request):
         yield session
 
 
+@pytest.fixture
+def on_spark(command, spark, monkeypatch):
+    """Runs a command with `--engine spark`, on the session that is already running."""
+    from shardlearn.cli import spark_workplace
+
+    monkeypatch.setattr(spark_workplace, "start_session", lambda *_: (spark, True))
+    return lambda *arguments, code=0: command(*arguments, "--engine", "spark", "--json", code=code)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker starts each mode of Spark once. A test runs on every mode, unless it is marked with its own."""

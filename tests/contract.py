@@ -11,7 +11,7 @@ import numpy as np
 import twins
 
 from shardlearn.engine.sampling import sample
-from shardlearn.engine.shards import Needs
+from shardlearn.engine.shards import Needs, Regrouping
 from shardlearn.errors import InputError
 
 X, LABELS = twins.blobs(40_000, 3, 6)
@@ -66,6 +66,10 @@ def _pick(shared, task):
     return shared[task]
 
 
+def _by_sign(parts, block):
+    return [block.X[(block.X[:, 0] >= 0) == part, 0] for part in parts]
+
+
 def _refuse(block):
     raise InputError("These rows will not do.")
 
@@ -105,6 +109,15 @@ def runs_tasks_in_order(home):
         assert shards.run(_pick, [], "abcde", 60) == []
 
 
+def regroups_rows_into_parts(home):
+    with home.open() as shards:
+        for part_bytes in (1, 2**40):
+            regrouping = Regrouping(_by_sign, np.concatenate, part_bytes)
+            found = shards.map(partial(_shifted, 1)).regroup(regrouping, _pick, [[0, -1, 5], [7, 1]])
+            below, above = X[X[:, 0] < -1, 0] + 1, X[X[:, 0] >= -1, 0] + 1
+            assert found == [*below[[0, -1, 5]], *above[[7, 1]]]
+
+
 def passes_on_an_error_as_it_was_raised(home):
     try:
         with home.open() as shards:
@@ -130,6 +143,7 @@ PROMISES = [
     keys_tell_rows_apart_and_samples_repeat,
     transforms_each_row_after_its_steps,
     runs_tasks_in_order,
+    regroups_rows_into_parts,
     passes_on_an_error_as_it_was_raised,
     clusters,
 ]

@@ -12,6 +12,7 @@ from shardlearn.engine.local import array_shards
 from shardlearn.engine.spark import shards as spark_shards
 from shardlearn.engine.spark.rows import Reading
 from shardlearn.engine.threads import open_threads
+from shardlearn.tables.selection import Selection
 
 each_promise = pytest.mark.parametrize("promise", PROMISES)
 
@@ -44,7 +45,7 @@ def test_processes(promise, tmp_path, pool):
 def test_spark(promise, spark, monkeypatch):
     monkeypatch.setattr(spark_shards, "FAN_IN", 2)  # so that three partitions are merged in a tree
     frame = frame_of(spark, X, w=WEIGHTS)
-    source = spark_shards.Frame(frame, Reading(names_of(X), "w"))
+    source = spark_shards.Frame(frame, Reading(Selection(names_of(X), weight="w")))
     promise(Home(source, lambda column: column_of(frame.withColumn("out", column), "out")))
 
 

@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from shardlearn import GeneticKMeans
+from shardlearn import CostSensitiveForest, GeneticKMeans
 
 WEIGHTS_AS_REPEATS = dict.fromkeys(
     ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
@@ -8,6 +8,8 @@ WEIGHTS_AS_REPEATS = dict.fromkeys(
 )
 
 
-@parametrize_with_checks([GeneticKMeans(3)], expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS)
+@parametrize_with_checks(
+    [GeneticKMeans(3), CostSensitiveForest(30)], expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

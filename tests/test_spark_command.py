@@ -16,14 +16,6 @@ FRAME.loc[5, "b.c"] = np.nan
 pytestmark = pytest.mark.modes("local", "connect")
 
 
-@pytest.fixture
-def on_spark(command, spark, monkeypatch):
-    from shardlearn.cli import spark_workplace
-
-    monkeypatch.setattr(spark_workplace, "start_session", lambda *_: (spark, True))
-    return lambda *arguments, code=0: command(*arguments, "--engine", "spark", "--json", code=code)
-
-
 def test_text_files_give_the_local_result(command, on_spark, tmp_path):
     for name, part in (("a 1.csv", FRAME[:40]), ("b.csv.gz", FRAME[40:])):
         part.to_csv(name, index=False, sep=";", decimal=",")

@@ -8,13 +8,15 @@ if TYPE_CHECKING:
     from shardlearn.engine.executor import use_executor
     from shardlearn.engine.files import scan
     from shardlearn.errors import InputError
+    from shardlearn.forest.estimator import CostSensitiveForest
     from shardlearn.model_file import load, save
 
 __version__ = "0.1.0"
-__all__ = ["GeneticKMeans", "InputError", "load", "save", "scan", "use_executor"]
+__all__ = ["CostSensitiveForest", "GeneticKMeans", "InputError", "load", "save", "scan", "use_executor"]
 
 # Names load on first use: `--help` and a cluster's workers should not wait for scikit-learn.
 _HOMES = {
+    "CostSensitiveForest": "forest.estimator",
     "GeneticKMeans": "clustering.genetic.estimator",
     "InputError": "errors",
     "load": "model_file",

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
 from functools import partial, reduce
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from shardlearn.arrays import as_matrix, as_target, as_weights
 from shardlearn.engine.block import Block, Inspection, densified
+from shardlearn.engine.frames import column_names, select_columns
 from shardlearn.engine.local import array_shards
 from shardlearn.engine.preparation import Preparation
 from shardlearn.engine.shards import Needs, Shards, Source, Step, after_steps
@@ -25,6 +28,10 @@ from shardlearn.progress import progress_bar
 class ShardedEstimator(BaseEstimator):
     """A scikit-learn estimator that sees its input only as shards."""
 
+    _takes_any_value = False  # text and missing values, as well as numbers
+    _target: Literal["labels", "any"] | None = None  # see Needs
+    _adjustable: tuple[str, ...] = ()  # parameters that can change after a fit
+
     n_jobs: int | None
     random_state: Any
     verbose: bool | int
@@ -33,7 +40,7 @@ class ShardedEstimator(BaseEstimator):
     preparation_: Preparation
 
     @contextmanager
-    def _fitting(self, X: Any, sample_weight: Any) -> Iterator[Shards]:
+    def _fitting(self, X: Any, sample_weight: Any, y: Any = None) -> Iterator[Shards]:
         """The shards to fit on. If the block fails, the earlier fit is left as it was."""
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be a number of threads, or -1 for all cores. It is {self.n_jobs!r}.")
@@ -44,7 +51,10 @@ class ShardedEstimator(BaseEstimator):
             with ExitStack() as stack:
                 if self.verbose:
                     stack.enter_context(progress_bar(type(self).__name__))
-                yield stack.enter_context(self._open(X, sample_weight, is_fit=True))
+                shards = stack.enter_context(self._open(X, y, sample_weight, self._needs(is_fit=True), is_fit=True))
+                if self._takes_any_value:
+                    self.text_features_ = list(shards.text_features)
+                yield shards
         except BaseException:
             self.__dict__ = earlier
             raise
@@ -53,7 +63,7 @@ class ShardedEstimator(BaseEstimator):
     def _applying(self, X: Any, sample_weight: Any = None) -> Iterator[Shards]:
         """The shards to apply the fitted model to, prepared as those of the fit were."""
         check_is_fitted(self)
-        with self._open(X, sample_weight, is_fit=False) as shards:
+        with self._open(X, None, sample_weight, self._needs(is_fit=False), is_fit=False) as shards:
             yield reduce(Shards.map, self._preparing_steps(), shards)
 
     def _preparing_steps(self) -> list[Step]:
@@ -67,49 +77,45 @@ class ShardedEstimator(BaseEstimator):
         """As `_scorer`, for rows as the user has them."""
         return partial(after_steps, self._preparing_steps(), self._scorer())
 
-    @property
-    def _allows_missing(self) -> bool:
-        return hasattr(self, "preparation_")
+    def _needs(self, is_fit: bool) -> Needs:
+        allow_missing = self._takes_any_value or hasattr(self, "preparation_")
+        texts = None if is_fit and self._takes_any_value else getattr(self, "text_features_", ())
+        return Needs(self.n_jobs, self._feature_names, allow_missing, texts, self._target if is_fit else None)
 
     @contextmanager
-    def _open(self, X: Any, sample_weight: Any, is_fit: bool) -> Iterator[Shards]:
-        allow_missing = self._allows_missing
+    def _open(self, X: Any, y: Any, sample_weight: Any, needs: Needs, is_fit: bool) -> Iterator[Shards]:
         if isinstance(X, Source):
-            if sample_weight is not None:
-                raise InputError("sample_weight is for arrays. For files, name the column: scan(..., weight=NAME).")
-            with X.open(Needs(self.n_jobs, self._feature_names, allow_missing)) as shards:
+            if sample_weight is not None or (needs.target and y is not None):
+                raise InputError("y and sample_weight are for arrays. For files: scan(..., target=NAME, weight=NAME).")
+            with X.open(needs) as shards:
                 self._match_features(shards, is_fit)
                 yield shards
         else:
-            X = self._matrix(X, is_fit)
-            inspect = Inspection(self._feature_names, allow_missing)
+            matrix, texts = self._matrix(X, needs, is_fit)
+            rows, inspect = matrix.shape[0], Inspection(self._feature_names, needs.allow_missing)
+            target = as_target(y, rows, needs.target, type(self).__name__) if needs.target else None
             with open_threads(self.n_jobs) as threads:
-                yield array_shards(X, _weights(sample_weight, X.shape[0]), inspect, threads)
+                shards = array_shards(matrix, as_weights(sample_weight, rows), inspect, threads, target)
+                shards.text_features = texts
+                yield shards
 
     @property
     def _feature_names(self) -> list[str] | None:
         return self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
 
-    def _matrix(self, X: Any, is_fit: bool) -> Any:
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in (np.float64, np.float32)
-        # scikit-learn's checks take longer than a small fit, or a prediction for one row.
-        if is_plain and is_fit:
-            self.n_features_in_ = X.shape[1]
-            return X
-        if is_plain and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
-            return X
-        if type(X).__module__.startswith("pyarrow"):
-            X = X.to_pandas()
-        if hasattr(self, "preparation_") and set(self._feature_names or ()) <= set(getattr(X, "columns", ())):
-            X = X[self._feature_names]  # a model from the command line picks its columns, here as there
-        _refuse_text_columns(X)
-        is_single = hasattr(X, "columns") and {str(kind).lower() for kind in X.dtypes} == {"float32"}
-        dtype = np.float32 if is_single else [np.float64, np.float32]
-        X = validate_data(self, X, reset=is_fit, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
-        if sparse.issparse(X) and not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-        return X
+    def _matrix(self, X: Any, needs: Needs, is_fit: bool) -> tuple[Any, list[int]]:
+        """Also returns which features are text."""
+        names, wanted = column_names(X), self._feature_names
+        if names and wanted and needs.allow_missing and names != wanted and set(wanted) <= set(names):
+            X, names = select_columns(X, wanted), wanted  # these models pick their columns by name
+        matrix, texts = as_matrix(X, needs.texts, self)
+        if is_fit:
+            self.n_features_in_ = matrix.shape[1]
+        is_named = bool(names) and any(isinstance(name, str) for name in names or ())
+        # scikit-learn's check takes longer than a small fit, so it is called only where it has something to do.
+        if matrix.shape[1] != self.n_features_in_ or (names if is_named else None) != wanted:
+            validate_data(self, pd.DataFrame(columns=names) if names else matrix, reset=is_fit, skip_check_array=True)
+        return matrix, texts
 
     def _match_features(self, shards: Shards, is_fit: bool) -> None:
         names = shards.feature_names
@@ -130,6 +136,10 @@ class ShardedEstimator(BaseEstimator):
             self._require_count("random_state", least=0)
             return np.random.default_rng(int(self.random_state))
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def _settings(self, kind: type) -> Any:
+        """A dataclass of some of the parameters, for the functions that know nothing of estimators."""
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def _require_count(self, name: str, least: int = 1, optional: bool = False) -> None:
         value = getattr(self, name)
@@ -169,21 +179,3 @@ class ShardedEstimator(BaseEstimator):
 def fitted_state(estimator: BaseEstimator) -> dict[str, Any]:
     """The attributes that `fit` set."""
     return {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-
-
-def _weights(sample_weight: Any, rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (rows,)):
-        raise InputError(f"sample_weight must have one number for each of {rows} rows. Its shape is {weights.shape}.")
-    return np.ascontiguousarray(np.broadcast_to(weights, rows))
-
-
-def _refuse_text_columns(X: Any) -> None:
-    """scikit-learn would name only a cell that it cannot convert."""
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        kinds = zip(X.columns, X.dtypes, strict=True)
-        texts = [str(name) for name, kind in kinds if str(kind).lower().startswith(("str", "date", "large_str"))]
-        if texts:
-            raise InputError(f"These columns are not numbers: {listing(texts)}. Leave them out, or encode them.")

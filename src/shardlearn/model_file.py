@@ -4,7 +4,6 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,13 +15,18 @@ from shardlearn.atomic import replacing
 from shardlearn.engine.preparation import Preparation
 from shardlearn.errors import InputError
 from shardlearn.estimator import ShardedEstimator, fitted_state
+from shardlearn.forest.binning import Binning
+from shardlearn.forest.calibration import Calibration
+from shardlearn.forest.levels import Levels
+from shardlearn.forest.scoring import Forest
+from shardlearn.forest.trees import Nodes, Trees
 from shardlearn.tables.paths import PathLike
 
 FORMAT_VERSION = 1
 
 _DOCUMENT = "model.json"
-_ESTIMATORS = ("GeneticKMeans",)
-_RECORDS = {record.__name__: record for record in (Preparation,)}
+_ESTIMATORS = ("CostSensitiveForest", "GeneticKMeans")
+_RECORDS = {record.__name__: record for record in (Preparation, Forest, Binning, Levels, Trees, Nodes, Calibration)}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
     *(ValueError, TypeError, LookupError, AttributeError, OverflowError),
@@ -102,15 +106,17 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"array": len(arrays) - 1}
         case np.generic():
             return value.item()
-        case list() | tuple():
+        case _ if type(value) in _RECORDS.values():
+            members = {name: _encode(getattr(value, name), arrays) for name in value.__match_args__}
+            return {"record": type(value).__name__, "fields": members}
+        case _ if hasattr(value, "__array__"):
+            return _encode(np.asarray(value), arrays)
+        case list() | tuple() | range():
             return [_encode(item, arrays) for item in value]
         case dict():
             return {"pairs": _encode(list(value.items()), arrays)}
         case np.random.RandomState() | np.random.Generator():
             return None  # its state has moved on since the fit, so it could not repeat it
-        case _ if type(value).__name__ in _RECORDS:
-            members = {field.name: _encode(getattr(value, field.name), arrays) for field in fields(value)}
-            return {"record": type(value).__name__, "fields": members}
     return value
 
 

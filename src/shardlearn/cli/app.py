@@ -42,6 +42,10 @@ Columns = Annotated[
 ]
 Ignore = Annotated[list[str] | None, Option(metavar="LIST", help="Leave these columns out.")]
 Standardize = Annotated[bool, Option("--standardize", help="Give each column mean 0 and deviation 1 first.")]
+Cost = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS=COST", help="The cost of missing a class, or TRUE:PREDICTED=COST. Other mistakes cost 1."),
+]
 Out = Annotated[str | None, Option(metavar="DIR", help="Write the results into this folder.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
@@ -99,9 +103,38 @@ def cluster(
 
 
 @app.command()
+def classify(
+    tables: Tables,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column of classes.")],
+    cv: Annotated[int | None, Option(min=2, max=100, metavar="FOLDS", help="Also cross-validate.")] = None,
+    test: Annotated[list[str] | None, Option(metavar="TABLE", help="Also score these labelled rows.")] = None,
+    cost: Cost = None,
+    trees: Annotated[int, Option(min=1, metavar="N", help="How many trees.")] = 100,
+    parts: Annotated[int | None, Option(min=1, metavar="N", help="Grow them on so many slices of the rows.")] = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    engine: EngineOption = Engine.local,
+    master: Master = None,
+    remote: Remote = None,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Learn to tell classes apart, however rare."""
+    scoring = {"target": target, "folds": cv, "test": test or [], "costs": cost or []}
+    _perform("classify", locals(), **scoring, n_estimators=trees, n_parts=parts)
+
+
+@app.command()
 def apply(
     model: Annotated[str, Argument(metavar="MODEL", help="A model.shardlearn file, or the folder that holds one.")],
     tables: Tables,
+    cost: Cost = None,
     out: Out = None,
     json: Json = False,
     seed: Seed = 0,
@@ -115,7 +148,7 @@ def apply(
     decimal: Decimal = None,
 ) -> None:
     """Apply a fitted model to new rows."""
-    _perform("apply", locals(), path=model)
+    _perform("apply", locals(), path=model, costs=cost or [])
 
 
 def _cluster_counts(text: str) -> range:

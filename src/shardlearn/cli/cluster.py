@@ -27,7 +27,7 @@ def run(workplace: Workplace, counts: range, metric: str, max_time: float | None
         )
         for k in counts
     )
-    with workplace.rows_to_fit() as (shards, preparation):
+    with workplace.rows_to_fit(GeneticKMeans()) as (shards, preparation):
         GeneticKMeans(counts[-1])._require_enough_rows(shards)
         model, figures = _best(models, shards, Silhouette(shards, metric, settings.seed), console, len(counts) > 1)
         model.set_params(verbose=False, n_jobs=None).preparation_ = preparation

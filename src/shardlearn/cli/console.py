@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, TextIO
 
 
@@ -12,6 +13,12 @@ class Console:
         self._notes: list[str] = []
         self.summary: dict[str, Any] = {}
         self.aliases: dict[str, str] = {}  # for each scratch copy of a file, the name that the user knows
+
+    def aside(self) -> "Console":
+        """One that speaks through this one, but keeps its summary to itself."""
+        aside = copy(self)
+        aside.summary = {}
+        return aside
 
     def say(self, *lines: str) -> None:
         for line in lines:
@@ -26,7 +33,7 @@ class Console:
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        self.say("", *("  ".join(map(str.rjust, row, widths)).rstrip() for row in [header, *rows]), "")
+        self.say(*("  ".join(map(str.rjust, row, widths)).rstrip() for row in [header, *rows]))
 
     def fail(self, message: str) -> int:
         write(f"Error: {self._unaliased(message)}", sys.stderr)

@@ -10,7 +10,7 @@ from shardlearn.cli.console import Console
 from shardlearn.cli.settings import Settings
 from shardlearn.cli.workplace import Output, Workplace
 from shardlearn.engine.files import Scan
-from shardlearn.engine.shards import Source
+from shardlearn.engine.shards import Needs, Source
 from shardlearn.estimator import ShardedEstimator
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.table import Table
@@ -23,8 +23,11 @@ class LocalWorkplace(Workplace):
         if settings.out is not None:
             self._check_folder(Path(settings.out), self._table.paths)
 
-    def _source(self, feature_names: list[str]) -> Source:
-        return Scan(self._table)
+    def _source(self, needs: Needs) -> Source:
+        return Scan(self._table, targets=self.targets)
+
+    def _reopen(self, settings: Settings, console: Console) -> Workplace:
+        return LocalWorkplace(settings, console)
 
     def _write(self, scored: np.ndarray, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
         added = {name: scored[field] if at is None else scored[field][:, at] for name, field, at in outputs}

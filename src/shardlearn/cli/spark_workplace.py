@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 
 from pyarrow import parquet
 from pyspark.errors import AnalysisException
-from pyspark.sql import Column
+from pyspark.sql import Column, SparkSession
 
 from shardlearn.cli.console import Console
 from shardlearn.cli.settings import MODEL_NAME, Settings
 from shardlearn.cli.workplace import Output, Workplace
-from shardlearn.engine.shards import Source
+from shardlearn.engine.shards import Needs, Source
 from shardlearn.engine.spark.blobs import read_blob, write_blob
 from shardlearn.engine.spark.faults import plain_errors
 from shardlearn.engine.spark.rows import Reading
@@ -32,20 +32,21 @@ from shardlearn.tables.writing import result_name
 
 
 def open_workplace(settings: Settings, console: Console, stack: ExitStack) -> Workplace:
-    options = ReadOptions(*settings.dialect)
     spark, is_here = start_session(settings.master, settings.remote)
     stack.enter_context(plain_errors(of_any_cause=True))
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shardlearn-")), "head")
-    console.aliases[str(scratch)] = input_files(spark, settings.tables)[0]
-    return SparkWorkplace(settings, console, SparkTable(spark, settings.tables, options, scratch), is_here)
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shardlearn-")))
+    return SparkWorkplace(settings, console, spark, is_here, scratch)
 
 
 class SparkWorkplace(Workplace):
     """Where Spark runs on this machine, the results are the usual files. Elsewhere each is a folder of parts."""
 
-    def __init__(self, settings: Settings, console: Console, table: SparkTable, is_here: bool) -> None:
+    def __init__(self, settings: Settings, console: Console, spark: SparkSession, is_here: bool, scratch: Path) -> None:
+        head = Path(tempfile.mkdtemp(dir=scratch), "head")
+        console.aliases[str(head)] = input_files(spark, settings.tables)[0]
+        table = SparkTable(spark, settings.tables, ReadOptions(*settings.dialect), head)
         super().__init__(settings, console, table.head)
-        self._spark_table, self._spark, out = table, table.frame.sparkSession, settings.out
+        self._spark_table, self._spark, self._scratch, out = table, spark, scratch, settings.out
         self._folder = Path(out) if out is not None and is_here and not urlsplit(out).scheme else None
         if self._folder is not None:
             self._check_folder(self._folder, [Path(urlsplit(file).path) for file in table.files])
@@ -62,9 +63,14 @@ class SparkWorkplace(Workplace):
             raise InputError(f"There is no model at {path}. A fit writes {MODEL_NAME} into its --out folder.") from None
         return read_model(io.BytesIO(content), path)
 
-    def _source(self, feature_names: list[str]) -> Source:
-        table = self._spark_table
-        return Frame(table.frame, Reading(self._used, marks=table.marks(self._used)), feature_names)
+    def _source(self, needs: Needs) -> Source:
+        selection = self._table.select(self._used, needs.texts, self.targets, needs.target == "labels", None)
+        numbers = {*selection.columns} - {*selection.texts, *(selection.targets if selection.are_labels else ())}
+        reading = Reading(selection, self._spark_table.marks(sorted(numbers)))
+        return Frame(self._spark_table.frame, reading, list(needs.features or ()))
+
+    def _reopen(self, settings: Settings, console: Console) -> Workplace:
+        return SparkWorkplace(settings, console, self._spark, False, self._scratch)
 
     def _write(self, scored: Column, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
         added = {name: scored[field] if at is None else scored[field][at] for name, field, at in outputs}

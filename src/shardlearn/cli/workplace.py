@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,30 +35,46 @@ class Output(NamedTuple):
 class Workplace(ABC):
     def __init__(self, settings: Settings, console: Console, table: Table) -> None:
         self.settings, self.console, self._table = settings, console, table
+        self.targets: list[str] = []
         self._used: list[str] = []
 
     @abstractmethod
-    def _source(self, feature_names: list[str]) -> Source:
-        """The rows of the columns in `_used`."""
+    def _source(self, needs: Needs) -> Source:
+        """The rows of the columns in `_used` and `targets`."""
 
     @abstractmethod
     def _write(self, scored: Any, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
         """Write what `Shards.transform` gave beside the input, and the model. Returns the paths."""
 
+    @abstractmethod
+    def _reopen(self, settings: Settings, console: Console) -> "Workplace": ...
+
     def load(self, path: str) -> Any:
         return load(Path(path, MODEL_NAME) if Path(path).is_dir() else path)
 
+    def beside(self, tables: list[str]) -> "Workplace":
+        """For further tables, which are only read and have no place in the summary."""
+        return self._reopen(
+            replace(self.settings, tables=tables, out=None, columns=None, ignore=None), self.console.aside()
+        )
+
     @contextmanager
-    def rows_to_fit(self) -> Iterator[tuple[Shards, Preparation]]:
+    def rows_to_fit(self, model: ShardedEstimator, targets: Sequence[str] = ()) -> Iterator[tuple[Shards, Preparation]]:
         """The chosen columns, filled and perhaps standardised; and how that was done."""
-        with self._open(None) as shards:
+        with self._open(replace(model._needs(is_fit=True), allow_missing=True), targets) as shards:
             preparation = learn_preparation(shards, self._count_gaps(shards), self.settings.standardize)
             yield shards.map(preparation, shards.census), preparation
 
+    def rows_with_target(self, model: ShardedEstimator, targets: Sequence[str]) -> AbstractContextManager[Shards]:
+        """The chosen columns as they are, for an estimator that takes any value."""
+        return self._open(model._needs(is_fit=True), targets)
+
     @contextmanager
-    def rows_for(self, model: ShardedEstimator) -> Iterator[Shards]:
+    def rows_for(self, model: ShardedEstimator, targets: Sequence[str] = ()) -> Iterator[Shards]:
         """The columns that the model was fitted on, as they are."""
-        with self._open(model) as shards:
+        with self._open(
+            replace(model._needs(is_fit=False), target=model._target if targets else None), targets
+        ) as shards:
             if hasattr(model, "preparation_"):
                 self._count_gaps(shards)
             yield shards
@@ -80,21 +97,27 @@ class Workplace(ABC):
         self.console.say(f"Wrote {' and '.join(paths)}.")
 
     @contextmanager
-    def _open(self, model: ShardedEstimator | None) -> Iterator[Shards]:
+    def _open(self, needs: Needs, targets: Sequence[str]) -> Iterator[Shards]:
         table, settings, console = self._table, self.settings, self.console
-        features = model._feature_names if model else None
+        features, self.targets = needs.features, resolve(targets, table.names)
+        if needs.target == "labels" and len(self.targets) > 1:
+            raise InputError(f"The classes must be in one column, and --target names {len(self.targets)}.")
         wanted = resolve(settings.columns, table.names) if settings.columns else None
         if features:
             wanted = [column.name for column in table.columns_for(features)]
         ignored = dict.fromkeys(resolve(settings.ignore or (), table.names), "ignored as asked")
         console.note(*table.notes)
-        choice = choose_features(list(table.columns.values()), wanted, ignored)
+        excluded = ignored | dict.fromkeys(self.targets, "the target")
+        choice = choose_features(list(table.columns.values()), wanted, excluded, with_categories=needs.texts is None)
         self._used = choice.used
-        names = features or [feature for name in choice.used for feature in table.columns[name].features]
-        with self._source(names).open(Needs(settings.jobs, names, model is None or model._allows_missing)) as shards:
+        names = list(features or ()) or [feature for name in choice.used for feature in table.columns[name].features]
+        needs = replace(needs, features=names, n_jobs=settings.jobs)
+        with self._source(needs).open(needs) as shards:
             rows = shards.census.rows
             console.note(*table.notes)
             console.say(f"Read {counted(rows, 'row')}. Using {counted(len(names), 'column')}: {listing(names)}.")
+            if shards.text_features and not features:
+                console.say(f"As categories: {listing([names[j] for j in shards.text_features])}.")
             console.say(*() if features else choice.reasons)
             console.summary |= {"rows": rows, "features": names, "left_out": choice.left_out}
             yield shards

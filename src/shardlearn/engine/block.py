@@ -23,22 +23,23 @@ class Block:
     X: Matrix
     weights: np.ndarray  # float64
     keys: np.ndarray  # uint64
+    y: Any = None  # (rows,) labels, or (rows, targets) numbers
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def take(self, rows: np.ndarray) -> "Block":
-        return Block(self.X[rows], self.weights[rows], self.keys[rows])
+    def take(self, rows: np.ndarray | slice) -> "Block":
+        return Block(self.X[rows], self.weights[rows], self.keys[rows], None if self.y is None else self.y[rows])
 
     def with_features(self, X: Matrix) -> "Block":
         return replace(self, X=X)
 
 
-def numbered_block(X: Matrix, weights: np.ndarray | None, first_row: int) -> Block:
+def numbered_block(X: Matrix, weights: np.ndarray | None, first_row: int, y: Any = None) -> Block:
     """A block whose keys are row numbers."""
     count = X.shape[0]
     keys = np.arange(first_row, first_row + count, dtype=np.uint64)
-    return Block(X, np.ones(count) if weights is None else weights, keys)
+    return Block(X, np.ones(count) if weights is None else weights, keys, y)
 
 
 def concatenate(blocks: Sequence[Block]) -> Block:
@@ -49,6 +50,7 @@ def concatenate(blocks: Sequence[Block]) -> Block:
         sparse.vstack(matrices, format="csr") if sparse.issparse(matrices[0]) else np.concatenate(matrices),
         np.concatenate([block.weights for block in blocks]),
         np.concatenate([block.keys for block in blocks]),
+        None if blocks[0].y is None else np.concatenate([block.y for block in blocks]),
     )
 
 
@@ -85,6 +87,11 @@ class Inspection:
             is_plainly_fine = float(values @ values) < LARGEST_VALUE**2
         if not is_plainly_fine:
             self._inspect_values(block, values)
+        if block.y is not None and block.y.ndim == 2 and not (is_fine := np.abs(block.y) < LARGEST_VALUE).all():
+            place = self._row(block, int(is_fine.all(axis=1).argmin()))
+            raise InputError(
+                f"The target is missing (NaN or null) or infinite{place}. Fill it in, or leave out that row."
+            )
         if len(block) and not 0 <= block.weights.min() <= block.weights.max() < np.inf:
             row = int(((block.weights >= 0) & np.isfinite(block.weights)).argmin())
             place = f" in column {self.weight_name!r}" if self.weight_name else self._row(block, row)

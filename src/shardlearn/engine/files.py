@@ -1,5 +1,6 @@
 """Table files as shards, however large they are."""
 
+import pickle
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,16 +9,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from shardlearn.engine.block import Block, Inspection, numbered_block, rows_per_block
+from shardlearn.engine.block import Block, Inspection, concatenate, numbered_block, rows_per_block
 from shardlearn.engine.local import LocalShards, Piece, held
 from shardlearn.engine.shards import Needs, Shards, Source
 from shardlearn.engine.threads import open_threads
-from shardlearn.tables.columns import Column, choose_features, resolve
+from shardlearn.errors import InputError
+from shardlearn.tables.columns import choose_features, resolve
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.parquet import ParquetFile
 from shardlearn.tables.paths import PathLike
+from shardlearn.tables.selection import Rows, Selection
 from shardlearn.tables.table import Part, Table
 
 MEMORY_BYTES = 2**28  # numbers up to this size are read once and kept
@@ -43,7 +44,7 @@ def scan(
         By default, for a fit every column of numbers, with a warning that lists the others;
         for a fitted model, the columns that it was fitted on. A Parquet column may hold vectors.
     target : names of columns, optional
-        They are never features.
+        What a supervised estimator is to predict. They are never features.
     weight : name of a column, optional
     separator, header, encoding, decimal : optional
         For a text file that is ambiguous. By default they are found from the file.
@@ -53,7 +54,7 @@ def scan(
     def named(references: str | Sequence[str] | None) -> list[str]:
         return resolve([references] if isinstance(references, str) else list(map(str, references or ())), table.names)
 
-    return Scan(table, None if features is None else named(features), named(target), named(weight)[:1])
+    return Scan(table, None if features is None else named(features), named(target), weight and named(weight)[0])
 
 
 @dataclass(frozen=True)
@@ -61,63 +62,56 @@ class Scan(Source):
     table: Table
     features: Sequence[str] | None = None
     targets: Sequence[str] = ()
-    weight: Sequence[str] = ()  # one name, or none
+    weight: str | None = None
 
     @contextmanager
     def open(self, needs: Needs) -> Iterator[Shards]:
-        columns = self._feature_columns(needs)
-        names = [feature for column in columns for feature in column.features]
+        selection = self._selection(needs)
+        names = [feature for name in selection.features for feature in self.table.columns[name].features]
         if needs.features and self.features is None and len(needs.features) == len(names):
             names = list(needs.features)  # the file may spell them in another case
-        reader = _Reader(
-            columns, [self.table.columns[name] for name in self.weight], Inspection(names, needs.allow_missing)
-        )
-        files = [part.file for part in self.table.parts]
-        rows = sum(sum(file.group_rows) for file in files if isinstance(file, ParquetFile))
+        reader, size = _Reader(selection, Inspection(names, needs.allow_missing)), rows_per_block(len(names))
+        rows = sum(sum(part.file.group_rows) for part in self.table.parts if isinstance(part.file, ParquetFile))
+        is_large_parquet = rows * len(names) * (4 if selection.is_single else 8) > MEMORY_BYTES
         with ExitStack() as stack:
             threads = stack.enter_context(open_threads(needs.n_jobs))
-            is_large_parquet = rows * len(names) * (4 if reader.is_single else 8) > MEMORY_BYTES
             if is_large_parquet:
-                pieces = _row_groups(self.table, reader, rows_per_block(len(names)))
+                pieces = _row_groups(self.table, reader, size)
             else:
-                pieces = _parsed_once(reader.even_blocks(self.table, rows_per_block(len(names))), stack)
-            yield LocalShards(pieces, threads, names, are_portable=is_large_parquet)
+                pieces = _parsed_once(_recut(reader.all_blocks(self.table), size), stack)
+            shards = LocalShards(pieces, threads, names, are_portable=is_large_parquet)
+            shards.text_features = selection.text_positions
+            yield shards
 
-    def _feature_columns(self, needs: Needs) -> list[Column]:
+    def _selection(self, needs: Needs) -> Selection:
+        if needs.target and (not self.targets or (needs.target == "labels" and len(self.targets) > 1)):
+            raise InputError("This estimator needs a target. Name its one column: scan(..., target=NAME).")
         if self.features is None and needs.features:
-            return self.table.columns_for(needs.features)
-        excluded = dict.fromkeys(self.targets, "the target") | dict.fromkeys(self.weight, "the weight")
-        choice = choose_features(list(self.table.columns.values()), self.features, excluded)
-        if self.features is None and len(choice.left_out) > len(excluded):
-            warnings.warn(" ".join([*choice.reasons, "To choose, give scan(..., features=NAMES)."]), stacklevel=2)
-        return [self.table.columns[name] for name in choice.used]
+            used = [column.name for column in self.table.columns_for(needs.features)]
+        else:
+            excluded = dict.fromkeys(self.targets, "the target") | ({self.weight: "the weight"} if self.weight else {})
+            choice = choose_features(list(self.table.columns.values()), self.features, excluded, needs.texts is None)
+            if self.features is None and len(choice.left_out) > len(excluded):
+                warnings.warn(" ".join([*choice.reasons, "To choose, give scan(..., features=NAMES)."]), stacklevel=2)
+            used = choice.used
+        targets = self.targets if needs.target else ()
+        return self.table.select(used, needs.texts, targets, needs.target == "labels", self.weight)
 
 
 @dataclass(frozen=True)
 class _Reader:
-    features: list[Column]
-    weight: list[Column]
+    selection: Selection
     inspect: Inspection
 
-    @property
-    def is_single(self) -> bool:
-        return all(column.is_single for column in self.features)
-
     def blocks(self, part: Part, groups: Sequence[int], first_row: int) -> Iterator[Block]:
-        return self._numbered(part.matrices(self.features + self.weight, groups), first_row)
+        return self._numbered(part.read(self.selection, groups), first_row)
 
-    def even_blocks(self, table: Table, size: int) -> Iterator[Block]:
-        """Cut as an array of the same rows would be, so that both give the same bits."""
-        matrices = (matrix for part in table.parts for matrix in part.matrices(self.features + self.weight))
-        return self._numbered(_recut(matrices, size), 0)
+    def all_blocks(self, table: Table) -> Iterator[Block]:
+        return self._numbered((rows for part in table.parts for rows in part.read(self.selection)), 0)
 
-    def _numbered(self, matrices: Iterable[np.ndarray], first_row: int) -> Iterator[Block]:
-        for X in matrices:
-            weights = None
-            if self.weight:
-                weights = X[:, -1].astype(np.float64)
-                X = np.ascontiguousarray(X[:, :-1], np.float32 if self.is_single else np.float64)
-            yield self.inspect(numbered_block(X, weights, first_row))
+    def _numbered(self, batches: Iterable[Rows], first_row: int) -> Iterator[Block]:
+        for X, weights, y in batches:
+            yield self.inspect(numbered_block(X, weights, first_row, y))
             first_row += len(X)
 
 
@@ -148,26 +142,25 @@ def _parsed_once(blocks: Iterable[Block], stack: ExitStack) -> list[Piece]:
             continue
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shardlearn-")))
         path = folder / str(len(pieces))
-        with path.open("wb") as file:
-            for array in vars(block).values():
-                np.save(file, array)
-        pieces.append(partial(_spilled, path, len(vars(block))))
+        path.write_bytes(pickle.dumps(block, protocol=5))  # the folder is this user's alone
+        pieces.append(partial(_spilled, path))
     return pieces
 
 
-def _spilled(path: Path, arrays: int) -> list[Block]:
+def _spilled(path: Path) -> list[Block]:
     with path.open("rb") as file:
-        return [Block(*(np.load(file) for _ in range(arrays)))]
+        return [pickle.load(file)]
 
 
-def _recut(matrices: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    waiting: list[np.ndarray] = []
+def _recut(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+    """As an array of the same rows would be cut, so that both give the same bits."""
+    waiting: list[Block] = []
     room = size
-    for matrix in matrices:
-        while len(matrix) >= room:
-            yield np.concatenate([*waiting, matrix[:room]])
-            waiting, matrix, room = [], matrix[room:], size
-        waiting.append(matrix)
-        room -= len(matrix)
+    for block in blocks:
+        while len(block) >= room:
+            yield concatenate([*waiting, block.take(slice(room))])
+            waiting, block, room = [], block.take(slice(room, None)), size
+        waiting.append(block)
+        room -= len(block)
     if room < size:
-        yield np.concatenate(waiting)
+        yield concatenate(waiting)

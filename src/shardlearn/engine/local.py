@@ -3,17 +3,20 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from shardlearn.engine.block import Block, Inspection, Matrix, numbered_block, rows_per_block
 from shardlearn.engine.executor import Delegate
-from shardlearn.engine.shards import Result, Shards, Shared, Task, after_steps
+from shardlearn.engine.shards import Regrouping, Result, Shards, Shared, Task, after_steps
 from shardlearn.engine.threads import Threads
 
 Piece = Callable[[], Iterable[Block]]
 """Reads one or more blocks, each time that it is called."""
+
+_GATHERED_BYTES = 2**29
 
 
 class LocalShards(Shards):
@@ -47,6 +50,20 @@ class LocalShards(Shards):
             return list(self._delegate.map(fn, tasks, shared))
         return self._threads.run(partial(fn, shared), tasks, seconds)
 
+    def regroup(
+        self, regrouping: Regrouping, fn: Callable[[Any, Task], Result], tasks: Sequence[Sequence[Task]]
+    ) -> list[Result]:
+        """Each pass gathers as many parts as memory allows."""
+        results: list[Result] = []
+        size = max(_GATHERED_BYTES // max(regrouping.part_bytes, 1), 1)
+        for first in range(0, len(tasks), size):
+            parts = list(range(len(tasks))[first : first + size])
+            by_block = self.aggregate(partial(_listed, partial(regrouping.split, parts)), operator.add)
+            for number in parts:
+                part = regrouping.join([pieces.pop(0) for pieces in by_block])
+                results += self.run(fn, tasks[number], part, seconds=regrouping.part_bytes * 1e-8)
+        return results
+
     def _each_piece(self, fn: Callable[[Piece], Result]) -> Iterator[Result]:
         if self._delegate and self._are_portable:
             return self._delegate.map(operator.call, self._pieces, fn)
@@ -65,7 +82,9 @@ class Gathered(LocalShards):
         super().__init__([held(block)], Threads(1), None)
 
 
-def array_shards(X: Matrix, weights: np.ndarray | None, inspect: Inspection, threads: Threads) -> LocalShards:
+def array_shards(
+    X: Matrix, weights: np.ndarray | None, inspect: Inspection, threads: Threads, y: Any = None
+) -> LocalShards:
     """Blocks are views of X where it is C-ordered, and otherwise copies made on all threads."""
     rows = X.shape[0]
     size = rows_per_block(X.size / max(rows, 1))
@@ -73,10 +92,15 @@ def array_shards(X: Matrix, weights: np.ndarray | None, inspect: Inspection, thr
     def piece(start: int) -> Piece:
         part = slice(start, start + size)
         matrix = sparse.csr_array(X[part]) if sparse.issparse(X) else np.ascontiguousarray(X[part])
-        return held(inspect(numbered_block(matrix, None if weights is None else weights[part], start)))
+        own_weights, own_y = (None if column is None else column[part] for column in (weights, y))
+        return held(inspect(numbered_block(matrix, own_weights, start, own_y)))
 
     pieces = [piece(0)] if rows <= size else list(threads.map(piece, range(0, rows, size)))
     return LocalShards(pieces, threads, list(inspect.names) if inspect.names else None)
+
+
+def _listed(fn: Callable[[Block], Result], block: Block) -> list[Result]:
+    return [fn(block)]
 
 
 def _fold(fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result], piece: Piece) -> Result:

@@ -9,7 +9,7 @@ import numpy as np
 from shardlearn.engine.block import Block, concatenate
 from shardlearn.engine.shards import Census, Shards
 from shardlearn.jit import kernel, read_only
-from shardlearn.jit.random import keyed_uniform
+from shardlearn.jit.random import keyed_uniform, scramble
 
 
 def row_uniforms(keys: np.ndarray, seed: int) -> np.ndarray:
@@ -49,4 +49,4 @@ def _one_row_a_key(block: Block) -> Block:
 @kernel
 def _row_uniforms(keys: np.ndarray, seed: np.uint64, uniforms: np.ndarray) -> None:
     for i in range(len(keys)):
-        uniforms[i] = keyed_uniform(seed, keys[i])
+        uniforms[i] = keyed_uniform(scramble(seed), keys[i])

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -52,6 +52,17 @@ class Needs:
     n_jobs: int | None = None
     features: Sequence[str] | None = None  # the columns that a fitted model reads, if it knows their names
     allow_missing: bool = False
+    texts: Sequence[int] | None = ()  # the features to read as codes of levels; None for all that are not numbers
+    target: Literal["labels", "any"] | None = None  # with "any", one column of text is labels, and others are numbers
+
+
+@dataclass(frozen=True)
+class Regrouping:
+    """How rows are dealt into parts, each of which one worker can hold."""
+
+    split: Callable[[list[int], Block], list[Any]]  # a block's piece of each of these parts
+    join: Callable[[list[Any]], Any]  # a part from its pieces, which are in the order of the rows
+    part_bytes: int
 
 
 class Source(ABC):
@@ -65,6 +76,7 @@ class Shards(Source):
     """Rows in blocks. The functions that it is given must be pure, and picklable by name."""
 
     feature_names: list[str] | None = None
+    text_features: Sequence[int] = ()
     _steps: tuple[Step, ...] = ()
 
     @property
@@ -88,6 +100,12 @@ class Shards(Source):
 
         `seconds` is a guess at the time of one task, from which an engine judges whether sending them away pays.
         """
+
+    @abstractmethod
+    def regroup(
+        self, regrouping: Regrouping, fn: Callable[[Any, Task], Result], tasks: Sequence[Sequence[Task]]
+    ) -> list[Result]:
+        """`fn(part, task)` for each of `tasks[p]` on part p, in order. Parts stay where the workers are."""
 
     @cached_property
     def census(self) -> Census:

@@ -8,5 +8,8 @@ import shardlearn  # noqa: E402
 from shardlearn.spark.stages import from_local, wrap  # noqa: E402
 
 GeneticKMeans, GeneticKMeansModel = wrap(shardlearn.GeneticKMeans, outputs=["prediction"])
+CostSensitiveForest, CostSensitiveForestModel = wrap(
+    shardlearn.CostSensitiveForest, inputs=["label"], outputs=["rawPrediction", "probability", "prediction"]
+)
 
-__all__ = ["GeneticKMeans", "GeneticKMeansModel", "from_local"]
+__all__ = ["CostSensitiveForest", "CostSensitiveForestModel", "GeneticKMeans", "GeneticKMeansModel", "from_local"]

@@ -56,4 +56,6 @@ def members(estimator: type, defaults: dict[str, Any]) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """Params are saved as JSON."""
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

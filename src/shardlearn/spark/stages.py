@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 from pyspark.ml import Estimator, Model
@@ -10,7 +10,7 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame, types
 from sklearn.utils.validation import check_is_fitted
 
-from shardlearn.engine.spark.columns import column, output_column, scalar_names
+from shardlearn.engine.spark.columns import column, output_column, scalar_names, select
 from shardlearn.engine.spark.rows import Reading
 from shardlearn.engine.spark.shards import Frame, detach
 from shardlearn.errors import InputError, listing
@@ -26,8 +26,8 @@ class _Stage(GeneratedParams, Persistent):
     _estimator: type[ShardedEstimator]
     _outputs: Sequence[str]
 
-    def _features(self) -> list[str]:
-        columns = self.getOrDefault("featuresCol")
+    def _columns(self, role: str) -> list[str]:
+        columns = self.getOrDefault(f"{role}Col")
         return [columns] if isinstance(columns, str) else list(columns)
 
 
@@ -37,7 +37,12 @@ class SparkEstimator(_Stage, Estimator):
         local = self._estimator(**parameters)
         if "random_state" in local.get_params():
             local.set_params(random_state=self.getOrDefault("seed") % 2**64)
-        local.fit(Frame(dataset, Reading(self._features(), self.getOrDefault("weightCol") or None)))
+        local._check_parameters()
+        needs, weight = local._needs(is_fit=True), self.getOrDefault("weightCol") or None
+        selection = select(
+            dataset, needs, self._columns("features"), self._columns("label") if needs.target else (), weight
+        )
+        local.fit(Frame(dataset, Reading(selection)))
         detach(local)
         model = _MODELS[self._estimator]()
         model._local = local
@@ -51,7 +56,11 @@ class SparkModel(_Stage, Model):
 
     def to_local(self) -> Any:
         """The scikit-learn estimator. It has no attribute with an entry for each row, such as `labels_`."""
-        return deepcopy(self._local)
+        return deepcopy(self._configured())
+
+    def _configured(self) -> ShardedEstimator:
+        """With this stage's own values of the parameters that can change after a fit."""
+        return copy(self._local).set_params(**{name: self.getOrDefault(name) for name in self._local._adjustable})
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_"):
@@ -59,7 +68,7 @@ class SparkModel(_Stage, Model):
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        local, features = self._local, self._features()
+        local, features = self._configured(), self._columns("features")
         wanted = {role: name for role in self._outputs if (name := self.getOrDefault(f"{role}Col"))}
         taken = {name.lower() for name in dataset.columns}
         for role, name in wanted.items():
@@ -67,7 +76,8 @@ class SparkModel(_Stage, Model):
                 raise InputError(f"The frame has a column {name!r} already. Drop it, or set {role}Col.")
         if local._feature_names and sorted(features) == sorted(local._feature_names):
             features = local._feature_names
-        reading = Reading(features, allow_missing=local._allows_missing, width=local.n_features_in_)
+        needs = local._needs(is_fit=False)
+        reading = Reading(select(dataset, needs, features), {}, needs.allow_missing, local.n_features_in_)
         scratch = free_name("shardlearn", dataset.columns)
         scored = dataset.withColumn(scratch, output_column(dataset, reading, local._row_scorer(), is_keyed=False))
         if local._feature_names and scalar_names(dataset, features) not in (None, local._feature_names):
@@ -76,6 +86,8 @@ class SparkModel(_Stage, Model):
         assert isinstance(kinds, types.StructType)
         for role, name in wanted.items():
             values = column(scratch)[role]
+            if self._local._target and isinstance(kinds[role].dataType, types.NumericType):
+                values = values.cast("double")  # which MLlib's evaluators insist on
             is_vector = isinstance(kinds[role].dataType, types.ArrayType)
             scored = scored.withColumn(name, array_to_vector(values) if is_vector else values)
         return scored.drop(scratch)

@@ -35,6 +35,7 @@ class Column:
     kind: Kind
     is_single: bool = False  # float32
     length: int | None = None  # of the list in each cell, for a column of vectors
+    is_category: bool = False  # text or codes, with values that repeat
 
     @property
     def features(self) -> list[str]:
@@ -50,15 +51,23 @@ def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
         return Column(name, Kind.EMPTY)
     if is_text_file:
         if is_number(cells).true_count * 2 < len(cells):
-            return Column(name, Kind.TEXT)
-        return Column(name, Kind.IDENTIFIER if _is_written_identifier(name, cells) else Kind.NUMBER)
+            return Column(name, Kind.TEXT, is_category=_repeats(cells))
+        if _is_written_identifier(name, cells):
+            return Column(name, Kind.IDENTIFIER, is_category=_repeats(cells))
+        return Column(name, Kind.NUMBER)
     if pa.types.is_integer(cells.type) and _is_identifier(name, cells.to_numpy()):
-        return Column(name, Kind.IDENTIFIER)
+        return Column(name, Kind.IDENTIFIER, is_category=_repeats(cells))
     if is_numeric(cells.type):
         return Column(name, Kind.NUMBER, cells.type == pa.float32())
     if is_vector(cells.type):
         return Column(name, Kind.NUMBER, cells.type.value_type == pa.float32(), len(cells[0]))
-    return Column(name, Kind.TEXT if is_text(cells.type) else Kind.OTHER)
+    if is_text(cells.type):
+        return Column(name, Kind.TEXT, is_category=_repeats(cells.cast(pa.string())))
+    return Column(name, Kind.OTHER)
+
+
+def _repeats(cells: pa.Array) -> bool:
+    return len(cells.unique()) <= 0.99 * len(cells)
 
 
 def _is_written_identifier(name: str, cells: pa.Array) -> bool:
@@ -88,11 +97,16 @@ class Choice:
         return [f"Left out ({reason}): {listing(group)}." for reason, group in names.items()]
 
 
-def choose_features(columns: Sequence[Column], wanted: Sequence[str] | None, excluded: dict[str, str]) -> Choice:
-    """The `wanted` columns, or else every column of numbers, less those `excluded` for a reason."""
+def choose_features(
+    columns: Sequence[Column], wanted: Sequence[str] | None, excluded: dict[str, str], with_categories: bool = False
+) -> Choice:
+    """The `wanted` columns, or else all of numbers and perhaps of categories, less those `excluded` for a reason."""
     if wanted is None:
-        reasons = {column.name: str(column.kind) for column in columns if column.kind != Kind.NUMBER}
-        wanted = [column.name for column in columns if column.kind == Kind.NUMBER]
+        unfit = [c for c in columns if c.kind != Kind.NUMBER and not (with_categories and c.is_category)]
+        reasons = {
+            c.name: "text that never repeats" if with_categories and c.kind == Kind.TEXT else str(c.kind) for c in unfit
+        }
+        wanted = [column.name for column in columns if column.name not in reasons]
     else:
         reasons = dict.fromkeys({column.name for column in columns} - set(wanted), "not asked for")
     reasons |= excluded

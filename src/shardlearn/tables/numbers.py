@@ -49,7 +49,9 @@ def canonical(cells: pa.Array, mark: str) -> pa.Array:
 
 
 class BadCellError(Exception):
-    """For the caller to name the file and the column."""
+    """For the caller to name the file."""
+
+    column = ""
 
     def __init__(self, row: int, fault: str) -> None:
         self.row, self.fault = row, fault

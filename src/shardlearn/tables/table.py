@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shardlearn.errors import InputError, counted, listing
-from shardlearn.tables.cells import as_numbers, side_by_side
 from shardlearn.tables.columns import Column, Kind, describe, same_name
 from shardlearn.tables.delimited import DelimitedFile
 from shardlearn.tables.numbers import BadCellError, marks_proven, present
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.parquet import MAGIC, ParquetFile
 from shardlearn.tables.paths import PathLike, find_files, open_bytes
+from shardlearn.tables.selection import Rows, Selection
 
 HEAD_ROWS = 2000
 
@@ -36,24 +35,16 @@ class Part:
         for batch in file.batches(own_names, groups) if isinstance(file, ParquetFile) else file.batches(own_names):
             yield batch.rename_columns(list(names))
 
-    def matrices(self, columns: Sequence[Column], groups: Sequence[int] | None = None) -> Iterator[np.ndarray]:
-        """The columns as numbers, NaN where missing; float32 where they all are."""
-        dtype = np.float32 if all(column.is_single for column in columns) else np.float64
+    def read(self, selection: Selection, groups: Sequence[int] | None = None) -> Iterator[Rows]:
         first_row = sum(self.file.group_rows[: groups[0]]) if groups and isinstance(self.file, ParquetFile) else 0
-        for batch in self.batches(list(dict.fromkeys(column.name for column in columns)), groups):
-            values = [self._numbers(column, batch[column.name], first_row, dtype) for column in columns]
-            yield side_by_side(values)
+        for batch in self.batches(selection.columns, groups):
+            try:
+                yield selection.rows(dict(zip(batch.column_names, batch.columns, strict=True)), self.decimal_mark)
+            except BadCellError as error:
+                place = f"{self.file.place(first_row + error.row)}, column {error.column!r}"
+                other = "leave the column out with --ignore" if error.column in selection.features else "remove the row"
+                raise InputError(f"{place}: {error.fault}. Mend it, or {other}.") from None
             first_row += len(batch)
-
-    def _numbers(self, column: Column, cells: pa.Array, first_row: int, dtype: type) -> np.ndarray:
-        try:
-            numbers = as_numbers(cells, dtype, self.decimal_mark(column.name), column.length)
-            if numbers.shape[1] != len(column.features):
-                raise BadCellError(0, f"its type is {cells.type}, unlike in the first file")
-        except BadCellError as error:
-            place = f"{self.file.place(first_row + error.row)}, column {column.name!r}"
-            raise InputError(f"{place}: {error.fault}. Mend it, or leave the column out with --ignore.") from None
-        return numbers
 
     def decimal_mark(self, name: str) -> str:
         """By the column's own first cells, else by the other columns', else by the separator."""
@@ -124,6 +115,24 @@ class Table:
         notes = notes if len(notes) <= 8 else [*notes[:7], f"There are {len(notes) - 7} more such notes."]
         blank_rows = sum(part.file.blank_rows for part in self.parts)
         return notes + [f"Skipped {counted(blank_rows, 'row')} with nothing in any cell."] * (blank_rows > 0)
+
+    def select(
+        self,
+        used: Sequence[str],
+        texts: Sequence[int] | None,
+        targets: Sequence[str],
+        are_labels: bool,
+        weight: str | None,
+    ) -> Selection:
+        """`texts` are positions among the features. If None, they are the columns that do not hold numbers."""
+        columns = [self.columns[name] for name in used]
+        holders = [column.name for column in columns for _ in column.features]
+        found = [c.name for c in columns if c.kind == Kind.TEXT or c.is_category]
+        are_labels = are_labels or (len(targets) == 1 and self.columns[targets[0]].kind == Kind.TEXT)
+        lengths = {name: self.columns[name].length or 1 for name in [*used, *targets]}
+        text_names = found if texts is None else [holders[j] for j in texts if j < len(holders)]
+        is_single = all(column.is_single for column in columns) and not text_names
+        return Selection(used, text_names, targets, are_labels, weight, lengths, is_single)
 
     def columns_for(self, features: Sequence[str]) -> list[Column]:
         """The columns that hold a model's features."""

@@ -1,6 +1,5 @@
 """The genetic k-means as a scikit-learn estimator."""
 
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -138,9 +137,6 @@ class GeneticKMeans(CentresEstimator):
             self.inertia_ = clustering.cost
             self._adopt(shards, clustering)
         return self
-
-    def _settings(self, kind: type) -> Any:
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def _check_parameters(self) -> None:
         self._require_count("n_clusters")

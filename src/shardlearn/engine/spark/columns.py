@@ -9,9 +9,11 @@ from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 from shardlearn.engine.block import Block
+from shardlearn.engine.shards import Needs
 from shardlearn.engine.spark import tasks
 from shardlearn.engine.spark.rows import Reading
 from shardlearn.errors import InputError, listing
+from shardlearn.tables.selection import Selection
 
 _SCALARS = types.NumericType, types.BooleanType
 
@@ -25,16 +27,31 @@ def is_ml_vector(field: types.StructField) -> bool:
     return type(field.dataType).__name__ == "VectorUDT"
 
 
-def inputs(frame: DataFrame, reading: Reading) -> list[Column]:
-    fields = {field.name: field for field in frame.schema}
-    selected = []
-    for name in reading.columns:
-        if name not in fields:
+def select(
+    frame: DataFrame, needs: Needs, features: Sequence[str], targets: Sequence[str] = (), weight: str | None = None
+) -> Selection:
+    kinds = {field.name: field.dataType for field in frame.schema}
+    for name in Selection(features, (), targets, weight=weight).columns:
+        if name not in kinds:
             raise InputError(f"The frame has no column {name!r}. It has: {listing(frame.columns)}.")
+    strings = [name for name in kinds if isinstance(kinds[name], types.StringType)]
+    texts = [name for j, name in enumerate(features) if (name in strings if needs.texts is None else j in needs.texts)]
+    if (texts or needs.texts) and not scalar_names(frame, features):
+        raise InputError("Text cannot be mixed with vectors or arrays. Give featuresCol as a list of plain columns.")
+    are_labels = needs.target == "labels" or (len(targets) == 1 and targets[0] in strings)
+    is_single = not texts and all(getattr(kinds[n], "elementType", kinds[n]) == types.FloatType() for n in features)
+    return Selection(features, texts, targets, are_labels, weight, is_single=is_single)
+
+
+def inputs(frame: DataFrame, reading: Reading) -> list[Column]:
+    fields, selection = {field.name: field for field in frame.schema}, reading.selection
+    may_be_text = {*reading.marks, *selection.texts, *(selection.targets if selection.are_labels else ())}
+    selected = []
+    for name in selection.columns:
         kind = fields[name].dataType
         if is_ml_vector(fields[name]):
             selected.append(_vector_parts(column(name)))
-        elif isinstance(getattr(kind, "elementType", kind), _SCALARS) or name in reading.marks:
+        elif isinstance(getattr(kind, "elementType", kind), _SCALARS) or name in may_be_text:
             selected.append(column(name))
         else:
             raise InputError(f"Column {name!r} is of type {kind.simpleString()}. Cast it to numbers, or leave it out.")

@@ -15,7 +15,7 @@ from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from shardlearn.engine.block import Block
-from shardlearn.engine.shards import Census, Needs, Result, Shards, Shared, Source, Task, after_steps
+from shardlearn.engine.shards import Census, Needs, Regrouping, Result, Shards, Shared, Source, Task, after_steps
 from shardlearn.engine.spark import tasks as executor
 from shardlearn.engine.spark.columns import inputs, output_column, scalar_names
 from shardlearn.engine.spark.faults import plain_errors
@@ -49,7 +49,8 @@ class Frame(Source):
             with suppress(PySparkException):  # serverless refuses, and then each pass packs again
                 stack.callback(packed.persist().unpersist, blocking=True)
             shards = SparkShards(self.frame, reading, packed, stack.enter_context(open_threads(needs.n_jobs)))
-            shards.feature_names = self.feature_names or scalar_names(self.frame, reading.features)
+            shards.feature_names = self.feature_names or scalar_names(self.frame, reading.selection.features)
+            shards.text_features = reading.selection.text_positions
             yield shards.map(executor.as_sparse, shards.census) if shards.census.is_sparse else shards
 
 
@@ -63,7 +64,7 @@ class SparkShards(Shards):
         ).collect()
         last_part, fault, narrowest, width, rows, weight, is_single, is_sparse, self._previewed = found[0]
         if fault or narrowest != width:
-            name = reading.features[0]
+            name = reading.selection.features[0]
             raise InputError(fault or f"Column {name!r}: {wrong_length(narrowest, width)}. Give all rows one length.")
         dtype = np.dtype(np.float32 if is_single else np.float64)
         self.census = Census(rows or 0, weight, width, dtype, is_sparse).checked()
@@ -76,7 +77,7 @@ class SparkShards(Shards):
     def thinned(self, rows: int) -> Shards:
         census, count = self.census, self._previewed
         # Equal rows have equal keys, so a preview of few distinct rows may be empty or lopsided.
-        is_fair = self._reading.weight is None and abs(count * executor.PREVIEW / census.rows - 1) < 0.03
+        is_fair = self._reading.selection.weight is None and abs(count * executor.PREVIEW / census.rows - 1) < 0.03
         if count < rows or not is_fair:
             return self
         preview = copy(self)
@@ -107,6 +108,20 @@ class SparkShards(Shards):
             return self._threads.run(partial(fn, shared), tasks, seconds)
         numbers = self._frame.sparkSession.range(0, len(tasks), 1, len(tasks))
         return list(_in_order(numbers.mapInArrow(partial(executor.perform, fn, tasks, shared), executor.RESULTS)))
+
+    def regroup(
+        self, regrouping: Regrouping, fn: Callable[[Any, Task], Result], tasks: Sequence[Sequence[Task]]
+    ) -> list[Result]:
+        """Where parts are fewer than partitions, each is copied to several crews that share its tasks."""
+        crews = min(-(-max(self._parts, self.workers) // len(tasks)), min(map(len, tasks)))
+        split = partial(after_steps, self._steps, partial(regrouping.split, list(range(len(tasks)))))
+        pieces = self._packed.select("block").mapInArrow(partial(executor.deal, split), executor.PIECES)
+        pieces = pieces.withColumn("crew", functions.explode(functions.lit(list(range(crews)))))
+
+        def work(group: pa.Table) -> pa.Table:
+            return executor.work_on_part(regrouping.join, fn, tasks, crews, group)
+
+        return list(_in_order(pieces.groupBy("part", "crew").applyInArrow(work, executor.RESULTS)))
 
 
 def _in_order(results: DataFrame) -> Iterator[Any]:

@@ -32,6 +32,7 @@ PACKED = pa.schema(
 )
 PREVIEW = 32  # one row in so many is kept a second time, so that a sample need not read them all
 RESULTS = "part int, result binary"
+PIECES = "part int, place long, piece binary"
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -69,6 +70,26 @@ def perform(fn: Callable[[Any, Any], Any], tasks: Sequence[Any], shared: Any, ba
     for batch in batches:
         for number in batch["id"].to_pylist():
             yield _result_row(number, fn(shared, tasks[number]))
+
+
+def deal(split: Callable[[Block], list[Any]], batches: Batches) -> Batches:
+    for number, cell in enumerate(cell for batch in batches for cell in batch[0]):
+        pieces = pa.array([pickle.dumps(piece, protocol=5) for piece in split(pickle.loads(cell.as_buffer()))])
+        parts, place = np.arange(len(pieces), dtype=np.int32), pa.repeat(_partition() * 2**32 + number, len(pieces))
+        yield pa.record_batch([parts, place, pieces], ["part", "place", "piece"])
+
+
+def work_on_part(
+    join: Callable[[list[Any]], Any],
+    fn: Callable[[Any, Any], Any],
+    tasks: Sequence[Sequence[Any]],
+    crews: int,
+    group: pa.Table,
+) -> pa.Table:
+    number, crew = group["part"][0].as_py(), group["crew"][0].as_py()
+    part = join([pickle.loads(group["piece"][i].as_buffer()) for i in np.argsort(group["place"].to_numpy()).tolist()])
+    numbered = list(enumerate(tasks[number], sum(map(len, tasks[:number]))))
+    return pa.Table.from_batches([_result_row(place, fn(part, task)) for place, task in numbered[crew::crews]])
 
 
 def outputs(

@@ -1,0 +1,1 @@
+"""The cost-sensitive random forest (del Río, López, Benítez and Herrera)."""

@@ -6,7 +6,17 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("kmeans", "kmeans_large", "kmeans_search", "interfaces", "kmeans_cluster", "forest", "forest_scale")
+SUITES = (
+    "kmeans",
+    "kmeans_large",
+    "kmeans_search",
+    "interfaces",
+    "kmeans_cluster",
+    "forest",
+    "forest_scale",
+    "decomposition",
+    "decomposition_spark",
+)
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 
 

@@ -1,6 +1,7 @@
+import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from shardlearn import CostSensitiveForest, GeneticKMeans
+from shardlearn import CostSensitiveForest, GeneticKMeans, OrthonormalizedPLS, RegularizedCCA, RegularizedPCA
 
 WEIGHTS_AS_REPEATS = dict.fromkeys(
     ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
@@ -12,4 +13,10 @@ WEIGHTS_AS_REPEATS = dict.fromkeys(
     [GeneticKMeans(3), CostSensitiveForest(30)], expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS
 )
 def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:With .* columns", "ignore:Component")
+@parametrize_with_checks([RegularizedPCA(), RegularizedCCA(), OrthonormalizedPLS()])
+def test_scikit_learns_own_checks_with_no_exception(estimator, check):
     check(estimator)

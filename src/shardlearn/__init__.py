@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shardlearn.clustering.genetic.estimator import GeneticKMeans
+    from shardlearn.decomposition.estimators import OrthonormalizedPLS, RegularizedCCA, RegularizedPCA
     from shardlearn.engine.executor import use_executor
     from shardlearn.engine.files import scan
     from shardlearn.errors import InputError
@@ -12,13 +13,27 @@ if TYPE_CHECKING:
     from shardlearn.model_file import load, save
 
 __version__ = "0.1.0"
-__all__ = ["CostSensitiveForest", "GeneticKMeans", "InputError", "load", "save", "scan", "use_executor"]
+__all__ = [
+    "CostSensitiveForest",
+    "GeneticKMeans",
+    "InputError",
+    "OrthonormalizedPLS",
+    "RegularizedCCA",
+    "RegularizedPCA",
+    "load",
+    "save",
+    "scan",
+    "use_executor",
+]
 
 # Names load on first use: `--help` and a cluster's workers should not wait for scikit-learn.
 _HOMES = {
     "CostSensitiveForest": "forest.estimator",
     "GeneticKMeans": "clustering.genetic.estimator",
     "InputError": "errors",
+    "OrthonormalizedPLS": "decomposition.estimators",
+    "RegularizedCCA": "decomposition.estimators",
+    "RegularizedPCA": "decomposition.estimators",
     "load": "model_file",
     "save": "model_file",
     "scan": "engine.files",

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial, reduce
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,14 @@ class ShardedEstimator(BaseEstimator):
     feature_names_in_: np.ndarray
     preparation_: Preparation
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...  # the parameters, which `_remember` sets
+
+    def _remember(self, arguments: dict[str, Any]) -> None:
+        """For `__init__`, with its `locals()`: scikit-learn wants each parameter kept as it is, under its own name."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
     @contextmanager
     def _fitting(self, X: Any, sample_weight: Any, y: Any = None) -> Iterator[Shards]:
         """The shards to fit on. If the block fails, the earlier fit is left as it was."""
@@ -60,10 +68,13 @@ class ShardedEstimator(BaseEstimator):
             raise
 
     @contextmanager
-    def _applying(self, X: Any, sample_weight: Any = None) -> Iterator[Shards]:
+    def _applying(
+        self, X: Any, sample_weight: Any = None, y: Any = None, with_target: bool = False
+    ) -> Iterator[Shards]:
         """The shards to apply the fitted model to, prepared as those of the fit were."""
         check_is_fitted(self)
-        with self._open(X, None, sample_weight, self._needs(is_fit=False), is_fit=False) as shards:
+        needs = replace(self._needs(is_fit=False), target=self._target if with_target else None)
+        with self._open(X, y, sample_weight, needs, is_fit=False) as shards:
             yield reduce(Shards.map, self._preparing_steps(), shards)
 
     def _preparing_steps(self) -> list[Step]:

@@ -30,6 +30,19 @@ class Engine(StrEnum):
     mpi = "mpi"
 
 
+class ReduceMethod(StrEnum):
+    pca = "pca"
+    cca = "cca"
+    opls = "opls"
+
+
+class Penalty(StrEnum):
+    l2 = "l2"
+    l1 = "l1"
+    elasticnet = "elasticnet"
+    l21 = "l21"
+
+
 class ClusterMethod(StrEnum):
     genetic = "genetic"
 
@@ -103,6 +116,38 @@ def cluster(
 
 
 @app.command()
+def reduce(
+    tables: Tables,
+    n: Annotated[int, Option("-n", "--components", min=1, metavar="N", help="How many components.")],
+    method: Annotated[ReduceMethod, Option(help="By variance, by correlation, or by prediction.")] = ReduceMethod.pca,
+    target: Annotated[list[str] | None, Option(metavar="LIST", help="The targets, or the second view.")] = None,
+    classes: Annotated[bool, Option("--classes", help="The target's numbers are classes.")] = False,
+    penalty: Annotated[Penalty | None, Option(help="The last three drop variables.")] = None,
+    alpha: Annotated[str, Option(metavar="SIZE", help="The penalty's size, or cv to cross-validate.")] = "cv",
+    max_features: Annotated[int | None, Option(min=1, metavar="N", help="Keep at most so many variables.")] = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    standardize: Standardize = False,
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    engine: EngineOption = Engine.local,
+    master: Master = None,
+    remote: Remote = None,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Project the columns of a table on a few components."""
+    if penalty is None and (alpha != "cv" or max_features):
+        raise typer.BadParameter("they need --penalty, such as l1.", param_hint="--alpha and --max-features")
+    size = {"alpha": _penalty_size(alpha), "max_features": max_features, "penalty": penalty and penalty.value}
+    _perform("reduce", locals(), method=method.value, targets=target or [], are_classes=classes, n_components=n, **size)
+
+
+@app.command()
 def classify(
     tables: Tables,
     target: Annotated[str, Option(metavar="COLUMN", help="The column of classes.")],
@@ -156,6 +201,13 @@ def _cluster_counts(text: str) -> range:
     if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
         raise typer.BadParameter(f"{text!r}. Give a number from 1 up, or a range such as 2..20.", param_hint="-k")
     return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _penalty_size(text: str) -> str | float:
+    try:
+        return text if text == "cv" else float(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r}. Give a number, or cv.", param_hint="--alpha") from None
 
 
 def _perform(command: str, options: dict[str, Any], **arguments: Any) -> None:

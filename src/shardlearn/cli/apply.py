@@ -5,7 +5,9 @@ from importlib import import_module
 from shardlearn.cli.workplace import Workplace
 from shardlearn.errors import InputError
 
-_COMMANDS = {"CostSensitiveForest": "classify", "GeneticKMeans": "cluster"}
+_COMMANDS = {"CostSensitiveForest": "classify", "GeneticKMeans": "cluster"} | dict.fromkeys(
+    ("OrthonormalizedPLS", "RegularizedCCA", "RegularizedPCA"), "reduce"
+)
 
 
 def run(workplace: Workplace, path: str, costs: list[str]) -> None:

@@ -59,10 +59,14 @@ class Workplace(ABC):
         )
 
     @contextmanager
-    def rows_to_fit(self, model: ShardedEstimator, targets: Sequence[str] = ()) -> Iterator[tuple[Shards, Preparation]]:
+    def rows_to_fit(
+        self, model: ShardedEstimator, targets: Sequence[str] = (), may_standardize: bool = True
+    ) -> Iterator[tuple[Shards, Preparation]]:
         """The chosen columns, filled and perhaps standardised; and how that was done."""
-        with self._open(replace(model._needs(is_fit=True), allow_missing=True), targets) as shards:
-            preparation = learn_preparation(shards, self._count_gaps(shards), self.settings.standardize)
+        with self._open(replace(model._needs(is_fit=True), allow_missing=True, digest=None), targets) as shards:
+            preparation = learn_preparation(
+                shards, self._count_gaps(shards), self.settings.standardize and may_standardize
+            )
             yield shards.map(preparation, shards.census), preparation
 
     def rows_with_target(self, model: ShardedEstimator, targets: Sequence[str]) -> AbstractContextManager[Shards]:

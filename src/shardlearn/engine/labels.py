@@ -29,7 +29,7 @@ class Classes:
 
 def count_classes(shards: Shards) -> Classes:
     """One pass. A class whose rows all have weight zero is no class."""
-    found = shards.aggregate(_count, _merge)
+    found = shards.aggregate(block_classes, _merge)
     is_real = found.mass > 0
     classes = Classes(found.labels[is_real], found.rows[is_real], found.mass[is_real])
     if len(classes.labels) < 2:
@@ -38,7 +38,7 @@ def count_classes(shards: Shards) -> Classes:
     return classes
 
 
-def _count(block: Block) -> Classes:
+def block_classes(block: Block) -> Classes:
     codes, labels = pd.factorize(block.y)
     if (codes < 0).any():
         raise InputError("The target has a missing label (NaN or null). Fill it in, or leave out those rows.")

@@ -54,6 +54,8 @@ class Needs:
     allow_missing: bool = False
     texts: Sequence[int] | None = ()  # the features to read as codes of levels; None for all that are not numbers
     target: Literal["labels", "any"] | None = None  # with "any", one column of text is labels, and others are numbers
+    # For a method of one pass: what it makes of a block. An engine that keeps blocks may keep this in their place.
+    digest: Callable[[Block], Any] | None = None
 
 
 @dataclass(frozen=True)

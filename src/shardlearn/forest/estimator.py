@@ -105,22 +105,7 @@ class CostSensitiveForest(ClassifierMixin, ShardedEstimator):
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.class_weight = class_weight
-        self.cost_matrix = cost_matrix
-        self.n_parts = n_parts
-        self.share_rare = share_rare
-        self.balance_trees = balance_trees
-        self.thin_common = thin_common
-        self.criterion = criterion
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.vote = vote
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._remember(locals())
 
     @classmethod
     def as_published(cls, n_estimators: int = 100, **changes: Any) -> Self:

@@ -11,5 +11,24 @@ GeneticKMeans, GeneticKMeansModel = wrap(shardlearn.GeneticKMeans, outputs=["pre
 CostSensitiveForest, CostSensitiveForestModel = wrap(
     shardlearn.CostSensitiveForest, inputs=["label"], outputs=["rawPrediction", "probability", "prediction"]
 )
+RegularizedPCA, RegularizedPCAModel = wrap(shardlearn.RegularizedPCA, outputs=["output"])
+RegularizedCCA, RegularizedCCAModel = wrap(
+    shardlearn.RegularizedCCA, inputs=["label"], outputs=["output", "prediction"]
+)
+OrthonormalizedPLS, OrthonormalizedPLSModel = wrap(
+    shardlearn.OrthonormalizedPLS, inputs=["label"], outputs=["output", "prediction"]
+)
 
-__all__ = ["CostSensitiveForest", "CostSensitiveForestModel", "GeneticKMeans", "GeneticKMeansModel", "from_local"]
+__all__ = [
+    "CostSensitiveForest",
+    "CostSensitiveForestModel",
+    "GeneticKMeans",
+    "GeneticKMeansModel",
+    "OrthonormalizedPLS",
+    "OrthonormalizedPLSModel",
+    "RegularizedCCA",
+    "RegularizedCCAModel",
+    "RegularizedPCA",
+    "RegularizedPCAModel",
+    "from_local",
+]

@@ -93,23 +93,7 @@ class GeneticKMeans(CentresEstimator):
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.max_time = max_time
-        self.metric = metric
-        self.population_size = population_size
-        self.n_islands = n_islands
-        self.n_elite = n_elite
-        self.max_generations = max_generations
-        self.init = init
-        self.crossover = crossover
-        self.crossover_rate = crossover_rate
-        self.mutation = mutation
-        self.mutation_rate = mutation_rate
-        self.local_search = local_search
-        self.fitness = fitness
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._remember(locals())
 
     @classmethod
     def as_published(cls, n_clusters: int = 8, **changes: Any) -> Self:

@@ -42,7 +42,7 @@ class Frame(Source):
         reading = replace(self.reading, allow_missing=needs.allow_missing)
         selected = [cells.alias(f"c{i}") for i, cells in enumerate(inputs(self.frame, reading))]
         packed = self.frame.select(*selected).mapInArrow(
-            partial(executor.pack, reading), from_arrow_schema(executor.PACKED)
+            partial(executor.pack, reading, needs.digest), from_arrow_schema(executor.PACKED)
         )
         with ExitStack() as stack:
             stack.enter_context(plain_errors())

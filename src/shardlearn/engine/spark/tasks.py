@@ -37,15 +37,18 @@ PIECES = "part int, place long, piece binary"
 Batches = Iterator[pa.RecordBatch]
 
 
-def pack(reading: Reading, batches: Batches) -> Batches:
+def pack(reading: Reading, digest: Callable[[Block], Any] | None, batches: Batches) -> Batches:
     """One row for each block, with its census. A fault is returned, since raising it would cost a page of Java."""
     try:
         for block in _joined(reading.block(batch.columns) for batch in batches if len(batch)):
-            census, preview = Census.of(block), block.take(np.flatnonzero(block.keys % PREVIEW == 0))
+            census, preview = (
+                Census.of(block),
+                block.take(np.flatnonzero((block.keys % PREVIEW == 0) & (digest is None))),
+            )
             yield _packed_row(
                 **vars(census),
                 is_single=census.dtype == np.float32,
-                block=pickle.dumps(block, protocol=5),
+                block=pickle.dumps(digest(block) if digest else block, protocol=5),
                 preview=pickle.dumps(replace(preview, weights=preview.weights * PREVIEW), protocol=5),
                 previewed=len(preview),
             )

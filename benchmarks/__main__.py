@@ -16,6 +16,8 @@ SUITES = (
     "forest_scale",
     "decomposition",
     "decomposition_spark",
+    "ants",
+    "ants_spark",
 )
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 

@@ -142,7 +142,7 @@ def _tuned_opls(name: str, X: np.ndarray, Y: np.ndarray, count: int) -> str:
 
 
 def _sparse_cca(name: str, X: np.ndarray, Y: np.ndarray) -> Iterator[str]:
-    """Each keeps about as many variables of X as the peer does."""
+    """Each has a fixed penalty. Ours is found beforehand, to keep about as many variables of X as the peer does."""
     X, Y = ((view - view.mean(axis=0)) / view.std(axis=0) for view in (X, Y))
 
     def judge(fits: list[tuple[Any, np.ndarray]]) -> float:
@@ -150,8 +150,8 @@ def _sparse_cca(name: str, X: np.ndarray, Y: np.ndarray) -> Iterator[str]:
             [np.corrcoef(X[held] @ u[:, c], Y[held] @ v[:, c])[0, 1] for (u, v), held in fits for c in range(2)]
         )
 
-    def ours(count: int, X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        model = RegularizedCCA(2, penalty="elasticnet", max_features=count).fit(X, Y)
+    def ours(alpha: float, X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        model = RegularizedCCA(2, penalty="elasticnet", alpha=alpha).fit(X, Y)
         return model.components_.T, model.y_weights_.T
 
     for peer_name, peer in ZOO.items():
@@ -159,9 +159,10 @@ def _sparse_cca(name: str, X: np.ndarray, Y: np.ndarray) -> Iterator[str]:
             lambda _, peer=peer: peer(X, Y), lambda weights: np.count_nonzero(weights[0]) // 2, partial(peer, X, Y), 1
         )
         count = count.quality if isinstance(count, Measurement) else 10
+        alpha = RegularizedCCA(2, penalty="elasticnet", max_features=count).fit(X, Y).alpha_.mean()
         case = f"sparse CCA, {name}, 2 components of {count} variables, 5 fits; held-out correlation"
         yield _compare(
-            case, peer_name, (X, Y), partial(_on_folds, partial(ours, count)), partial(_on_folds, peer), judge
+            case, peer_name, (X, Y), partial(_on_folds, partial(ours, alpha)), partial(_on_folds, peer), judge
         )
 
 

@@ -8,12 +8,12 @@ import pytest
 import twins
 from scipy import sparse
 
+from shardlearn.clustering.centres.breathing import Plan, breathe
 from shardlearn.clustering.centres.nearest import find_nearest
 from shardlearn.clustering.centres.seeding import draw_seeds
 from shardlearn.clustering.centres.summary import summarise
 from shardlearn.clustering.centres.sums import squared_errors, tally
 from shardlearn.clustering.centres.tiles import weighted_points
-from shardlearn.clustering.genetic.breathing import Plan, breathe
 from shardlearn.clustering.genetic.crossover import one_point, regional, uniform
 from shardlearn.engine.block import numbered_block
 from shardlearn.engine.local import Gathered

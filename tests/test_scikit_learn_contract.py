@@ -1,7 +1,14 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from shardlearn import CostSensitiveForest, GeneticKMeans, OrthonormalizedPLS, RegularizedCCA, RegularizedPCA
+from shardlearn import (
+    AntColonyClustering,
+    CostSensitiveForest,
+    GeneticKMeans,
+    OrthonormalizedPLS,
+    RegularizedCCA,
+    RegularizedPCA,
+)
 
 WEIGHTS_AS_REPEATS = dict.fromkeys(
     ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
@@ -10,7 +17,8 @@ WEIGHTS_AS_REPEATS = dict.fromkeys(
 
 
 @parametrize_with_checks(
-    [GeneticKMeans(3), CostSensitiveForest(30)], expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS
+    [GeneticKMeans(3), AntColonyClustering(3), CostSensitiveForest(30)],
+    expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS,
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from shardlearn.clustering.ant_colony.estimator import AntColonyClustering
     from shardlearn.clustering.genetic.estimator import GeneticKMeans
     from shardlearn.decomposition.estimators import OrthonormalizedPLS, RegularizedCCA, RegularizedPCA
     from shardlearn.engine.executor import use_executor
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AntColonyClustering",
     "CostSensitiveForest",
     "GeneticKMeans",
     "InputError",
@@ -28,6 +30,7 @@ __all__ = [
 
 # Names load on first use: `--help` and a cluster's workers should not wait for scikit-learn.
 _HOMES = {
+    "AntColonyClustering": "clustering.ant_colony.estimator",
     "CostSensitiveForest": "forest.estimator",
     "GeneticKMeans": "clustering.genetic.estimator",
     "InputError": "errors",

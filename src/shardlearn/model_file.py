@@ -25,7 +25,14 @@ from shardlearn.tables.paths import PathLike
 FORMAT_VERSION = 1
 
 _DOCUMENT = "model.json"
-_ESTIMATORS = ("CostSensitiveForest", "GeneticKMeans", "OrthonormalizedPLS", "RegularizedCCA", "RegularizedPCA")
+_ESTIMATORS = (
+    "AntColonyClustering",
+    "CostSensitiveForest",
+    "GeneticKMeans",
+    "OrthonormalizedPLS",
+    "RegularizedCCA",
+    "RegularizedPCA",
+)
 _RECORDS = {record.__name__: record for record in (Preparation, Forest, Binning, Levels, Trees, Nodes, Calibration)}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),

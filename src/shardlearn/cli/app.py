@@ -45,6 +45,7 @@ class Penalty(StrEnum):
 
 class ClusterMethod(StrEnum):
     genetic = "genetic"
+    ants = "ants"
 
 
 Tables = Annotated[
@@ -93,7 +94,9 @@ def shardlearn_command(
 def cluster(
     tables: Tables,
     k: Annotated[str, Option("-k", "--clusters", metavar="K", help="How many clusters, or a range to try: 2..20.")],
-    method: Annotated[ClusterMethod, Option(help="How to search.")] = ClusterMethod.genetic,
+    method: Annotated[
+        ClusterMethod, Option(help="By squared distances, or by unsquared ones.")
+    ] = ClusterMethod.genetic,
     metric: Annotated[Metric, Option(help="How to measure distance.")] = Metric.euclidean,
     max_time: Annotated[float | None, Option(min=0, metavar="SECONDS", help="Search for this long.")] = None,
     columns: Columns = None,
@@ -112,7 +115,9 @@ def cluster(
     decimal: Decimal = None,
 ) -> None:
     """Sort the rows of a table into clusters."""
-    _perform("cluster", locals(), counts=_cluster_counts(k), metric=metric.value, max_time=max_time)
+    _perform(
+        "cluster", locals(), counts=_cluster_counts(k), method=method.value, metric=metric.value, max_time=max_time
+    )
 
 
 @app.command()

@@ -5,9 +5,11 @@ from importlib import import_module
 from shardlearn.cli.workplace import Workplace
 from shardlearn.errors import InputError
 
-_COMMANDS = {"CostSensitiveForest": "classify", "GeneticKMeans": "cluster"} | dict.fromkeys(
-    ("OrthonormalizedPLS", "RegularizedCCA", "RegularizedPCA"), "reduce"
-)
+_COMMANDS = {
+    "CostSensitiveForest": "classify",
+    "GeneticKMeans": "cluster",
+    "AntColonyClustering": "cluster",
+} | dict.fromkeys(("OrthonormalizedPLS", "RegularizedCCA", "RegularizedPCA"), "reduce")
 
 
 def run(workplace: Workplace, path: str, costs: list[str]) -> None:

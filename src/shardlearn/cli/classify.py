@@ -51,7 +51,7 @@ def run(
         if tester:
             with tester.rows_for(model, workplace.targets) as rows:
                 console.summary["test"] = _report("On the test rows", _outcomes(rows, model._scorer()), console)
-        workplace.write(shards, scorer, _columns(model), model.set_params(n_jobs=None))
+        workplace.write(shards.transform(scorer), _columns(model), model.set_params(n_jobs=None))
 
 
 def apply(workplace: Workplace, model: CostSensitiveForest, shards: Shards, costs: list[str]) -> None:
@@ -61,7 +61,7 @@ def apply(workplace: Workplace, model: CostSensitiveForest, shards: Shards, cost
     counts = dict(zip(map(str, model.classes_), predicted.tolist(), strict=True))
     workplace.console.summary["predicted"] = counts
     workplace.console.say(f"Predicted: {listing([f'{label} ({count:,})' for label, count in counts.items()])}.")
-    workplace.write(shards, model._scorer(), _columns(model))
+    workplace.write(shards.transform(model._scorer()), _columns(model))
 
 
 def _columns(model: CostSensitiveForest) -> list[Output]:

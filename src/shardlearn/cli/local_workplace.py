@@ -30,6 +30,6 @@ class LocalWorkplace(Workplace):
         return LocalWorkplace(settings, console)
 
     def _write(self, scored: np.ndarray, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
-        added = {name: scored[field] if at is None else scored[field][:, at] for name, field, at in outputs}
+        added = {output.name: output.of(scored) for output in outputs}
         write = partial(write_result, self._table, added, self._used)
         return self._fill_folder(Path(self.settings.out or ""), write, model)

@@ -28,13 +28,13 @@ def run(workplace: Workplace, method: str, targets: list[str], are_classes: bool
         model.set_params(verbose=sys.stderr.isatty()).fit(shards)
         model.set_params(verbose=False, n_jobs=None).preparation_ = preparation
         _describe(workplace, model)
-        workplace.write(shards, model._scorer(), _columns(model), model)
+        workplace.write(shards.transform(model._scorer()), _columns(model), model)
 
 
 def apply(workplace: Workplace, model: Any, shards: Shards) -> None:
     workplace.console.summary["n_components"] = model.n_components_
     workplace.console.say(f"Projected them on {counted(model.n_components_, 'component')}.")
-    workplace.write(shards, model._row_scorer(), _columns(model))
+    workplace.write(shards.transform(model._row_scorer()), _columns(model))
 
 
 def _columns(model: Any) -> list[Output]:

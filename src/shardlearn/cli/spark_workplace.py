@@ -73,7 +73,7 @@ class SparkWorkplace(Workplace):
         return SparkWorkplace(settings, console, self._spark, False, self._scratch)
 
     def _write(self, scored: Column, outputs: Sequence[Output], model: ShardedEstimator | None) -> list[str]:
-        added = {name: scored[field] if at is None else scored[field][at] for name, field, at in outputs}
+        added = {output.name: output.of(scored) for output in outputs}
         if model is not None:
             detach(model)
         if self._folder is not None:

@@ -12,7 +12,6 @@ import numpy as np
 from shardlearn.atomic import replacing
 from shardlearn.cli.console import Console
 from shardlearn.cli.settings import MODEL_NAME, Settings
-from shardlearn.engine.block import Block
 from shardlearn.engine.preparation import Gaps, Preparation, learn_preparation
 from shardlearn.engine.shards import Needs, Shards, Source
 from shardlearn.errors import InputError, counted, listing
@@ -28,8 +27,15 @@ class Output(NamedTuple):
     """A column of the result, and where it is in a scorer's records."""
 
     name: str
-    field: str
+    field: str | None = None
     position: int | None = None
+
+    def of(self, scored: Any) -> Any:
+        """From an array, or from a Spark column."""
+        values = scored if self.field is None else scored[self.field]
+        if self.position is None:
+            return values
+        return values[:, self.position] if isinstance(values, np.ndarray) else values[self.position]
 
 
 class Workplace(ABC):
@@ -83,13 +89,8 @@ class Workplace(ABC):
                 self._count_gaps(shards)
             yield shards
 
-    def write(
-        self,
-        shards: Shards,
-        scorer: Callable[[Block], np.ndarray],
-        outputs: Sequence[Output],
-        model: ShardedEstimator | None = None,
-    ) -> None:
+    def write(self, scored: Any, outputs: Sequence[Output], model: ShardedEstimator | None = None) -> None:
+        """`scored` is what `Shards.transform` gave."""
         if self.settings.out is None:
             self.console.say("Nothing was written. To keep the result, give --out DIR.")
             return
@@ -97,7 +98,7 @@ class Workplace(ABC):
         for old, new in zip(outputs, renamed, strict=True):
             if old != new:
                 self.console.note(f"The table has a column {old.name!r}, so the new one is {new.name!r}.")
-        paths = self.console.summary["written"] = self._write(shards.transform(scorer), renamed, model)
+        paths = self.console.summary["written"] = self._write(scored, renamed, model)
         self.console.say(f"Wrote {' and '.join(paths)}.")
 
     @contextmanager

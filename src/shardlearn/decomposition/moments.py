@@ -79,10 +79,6 @@ class Folding:
         return self.moments(block) if block.X.shape[1] <= NARROW else block
 
 
-def merge_folds(left: list[Moments], right: list[Moments]) -> list[Moments]:
-    return [one.merge(other) for one, other in zip(left, right, strict=True)]
-
-
 def merged(folds: list[Moments]) -> Moments:
     return reduce(Moments.merge, folds)
 

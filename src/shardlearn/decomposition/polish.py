@@ -24,13 +24,13 @@ def polish(covariance: Covariance, U: np.ndarray, most: int | None) -> np.ndarra
         return U
     rotated = np.zeros_like(U)
     rotated[:, live] = _varimax_loadings(covariance, len(live))
-    total = np.count_nonzero(U)
+    total = int(np.count_nonzero(U))
     (own, variance), (other, other_variance) = (_from(covariance, start, most, total) for start in (U, rotated))
     return other if other_variance > variance * (1 + 1e-4) else own
 
 
 def _from(covariance: Covariance, U: np.ndarray, most: int | None, total: int) -> tuple[np.ndarray, float]:
-    is_live = U.any(axis=0)
+    is_live = np.count_nonzero(U, axis=0) > 0
     counts = _shared_out(U**2, is_live, total) if most is None else is_live * min(most, len(U))
     for _ in range(_ROUNDS if most is None else 1):
         U, gains = _ascend(covariance, U, counts)

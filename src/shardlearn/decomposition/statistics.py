@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from shardlearn.decomposition.covariance import Covariance, Explicit, Factored, Streamed
-from shardlearn.decomposition.moments import Folding, Moments, block_moments, merge_folds, merged
+from shardlearn.decomposition.moments import Folding, Moments, block_moments, merged
 from shardlearn.engine.block import NARROW, Block, concatenate, densified
 from shardlearn.engine.local import Gathered
-from shardlearn.engine.shards import Shards
+from shardlearn.engine.shards import Shards, merge_each
 from shardlearn.errors import InputError
 
 MOST_EXPLICIT = 4096  # columns of a matrix that is held whole
@@ -45,7 +45,7 @@ class Survey:
                 rows = concatenate(shards.aggregate(_listed, operator.add))
                 is_factored = census.rows <= MOST_EXPLICIT and (not census.is_sparse or width <= MOST_EXPLICIT)
                 self._shards, self._rows = Gathered(rows), densified(rows) if is_factored else None
-        self._folding, self._folds = folding, self._shards.aggregate(folding.moments, merge_folds)
+        self._folding, self._folds = folding, self._shards.aggregate(folding.moments, merge_each)
         moments = merged(self._folds)
         if moments.weight == 0:
             shards.census.checked()

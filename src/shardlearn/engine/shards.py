@@ -134,3 +134,8 @@ def after_steps(steps: Sequence[Step], fn: Callable[[Block], Result], block: Blo
     for step in steps:
         block = step(block)
     return fn(block)
+
+
+def merge_each(left: list[Any], right: list[Any]) -> list[Any]:
+    """For a pass that gives several results, each with a `merge` of its own."""
+    return [one.merge(other) for one, other in zip(left, right, strict=True)]

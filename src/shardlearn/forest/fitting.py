@@ -9,7 +9,7 @@ import numpy as np
 from shardlearn.engine.block import NARROW, Block, densified
 from shardlearn.engine.labels import Classes
 from shardlearn.engine.sampling import sample
-from shardlearn.engine.shards import Regrouping, Shards
+from shardlearn.engine.shards import Regrouping, Shards, merge_each
 from shardlearn.forest.bagging import BAG, tree_multipliers
 from shardlearn.forest.binning import Binning, learn_binning
 from shardlearn.forest.growing import Planting, Rules, grow
@@ -91,7 +91,7 @@ def _learn_bins(shards: Shards, classes: Classes, categorical: list[int], seed: 
     balanced = shards.map(partial(_reweighted, 1 / classes.mass), replace(census, weight=len(classes.mass)))
     size = _SAMPLE if census.is_sparse else max(min(_SAMPLE, _DENSE_VALUES // census.features), 512)
     rows = sample(balanced, size, seed + 4)
-    counts = shards.aggregate(partial(_count_levels, categorical, seed), _merge_each) if categorical else []
+    counts = shards.aggregate(partial(_count_levels, categorical, seed), merge_each) if categorical else []
     levels = [learn_levels(feature, own, classes.mass) for feature, own in zip(categorical, counts, strict=True)]
     binning = learn_binning(rows, levels)
     return binning, _BYTES_A_ROW + (5 * rows.X.size / len(rows) if binning.is_sparse else len(binning.sources))
@@ -147,7 +147,3 @@ def _count_levels(categorical: list[int], seed: int, block: Block) -> list[Level
     block = block if block.weights.all() else block.take(np.flatnonzero(block.weights))
     folds = row_folds(block.keys, seed)
     return [LevelCounts.of(block.X[:, feature], folds, block.y, block.weights) for feature in categorical]
-
-
-def _merge_each(left: list[LevelCounts], right: list[LevelCounts]) -> list[LevelCounts]:
-    return [one.merge(other) for one, other in zip(left, right, strict=True)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shardlearn.forest.columns import MISSING
-from shardlearn.jit import inlined, inner
+from shardlearn.jit import Index, inlined, inner
 from shardlearn.jit.random import uniform
 from shardlearn.jit.simd import WIDTH, bits, load, lowest_bit, splat, store
 
@@ -109,7 +109,7 @@ def _fill_histogram(sample: Sample, classes: int, bins: np.ndarray) -> int:
 
 
 @inlined
-def purity(sample: Sample, classes: int, missing_left: int | np.int64, is_entropy: bool) -> float:
+def purity(sample: Sample, classes: int, missing_left: Index, is_entropy: bool) -> float:
     """Of `sample.left` and the rest: the sum over both sides of sum(w^2) / W for Gini, or of -W H for entropy."""
     left = right = left_terms = right_terms = 0.0
     for c in range(classes):

@@ -15,6 +15,8 @@ import numba
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Index = int | np.int64
+"""Kernels pass a constant as `np.int64`, or Numba would compile the callee again for that very value."""
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 

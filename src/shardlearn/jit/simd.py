@@ -113,6 +113,11 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    return vector(vector), lambda context, builder, signature, args: _call(builder, "sqrt", args[0].type, list(args))
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """As `numpy.where`."""
     return chosen(_MASK, chosen, chosen), lambda context, builder, signature, args: builder.select(*args)

@@ -8,6 +8,7 @@ import shardlearn  # noqa: E402
 from shardlearn.spark.stages import from_local, wrap  # noqa: E402
 
 GeneticKMeans, GeneticKMeansModel = wrap(shardlearn.GeneticKMeans, outputs=["prediction"])
+AntColonyClustering, AntColonyClusteringModel = wrap(shardlearn.AntColonyClustering, outputs=["prediction"])
 CostSensitiveForest, CostSensitiveForestModel = wrap(
     shardlearn.CostSensitiveForest, inputs=["label"], outputs=["rawPrediction", "probability", "prediction"]
 )
@@ -20,6 +21,8 @@ OrthonormalizedPLS, OrthonormalizedPLSModel = wrap(
 )
 
 __all__ = [
+    "AntColonyClustering",
+    "AntColonyClusteringModel",
     "CostSensitiveForest",
     "CostSensitiveForestModel",
     "GeneticKMeans",

@@ -1,10 +1,11 @@
-"""The breathing mutation: add a few centres where the cost is high, let them settle, and merge back."""
+"""Breathing: add a few centres where the cost is high, let them settle, and merge back."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from shardlearn.clustering.centres.descent import Workspace, can_leave, descend, workspace_for
+from shardlearn.clustering.centres.effort import sweep_work
 from shardlearn.clustering.centres.partition import (
     Partition,
     absorb,
@@ -14,7 +15,7 @@ from shardlearn.clustering.centres.partition import (
     move,
     partition_around,
 )
-from shardlearn.clustering.centres.seeding import draw_by_cost
+from shardlearn.clustering.centres.seeding import draw_by_cost, draw_seeds
 from shardlearn.clustering.centres.tiles import WeightedPoints
 from shardlearn.jit import inner, kernel
 from shardlearn.jit.clock import now
@@ -39,6 +40,15 @@ class Mergers(NamedTuple):
     partner: np.ndarray  # the cluster that this one joins most cheaply; -1 where that must be found again
     cost: np.ndarray
     successor: np.ndarray  # the slot that holds this one's points now
+
+
+def ward_start(
+    points: WeightedPoints, clusters: int, deadline: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Twice as many k-means++ seeds, merged by Ward's cost; and the work of that."""
+    seeds = points.rows[draw_seeds(points, 2 * clusters, rng)[0]]
+    centres, _, work = breathe(points, seeds, Plan(clusters, 0, 0, 0.0), deadline, rng)
+    return centres, work + 4 * sweep_work(points, clusters)
 
 
 def breathe(
@@ -67,7 +77,6 @@ def _breathe(
 ) -> float:
     """Improves `best` in place, keeping each breath that lowers the cost. `trial` is scratch."""
     clusters = plan.clusters
-    # Typed values, since Numba would compile a callee again for each literal.
     settling, no_sweeps, noiseless = np.int64(_SETTLING), np.int64(0), np.float64(0)
     descend(points, best, space, settling if _occupied(best) > clusters else no_sweeps, np.inf)
     for _ in range(clusters - _occupied(best)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from shardlearn.clustering.centres.partition import Partition, cheapest_join, move
 from shardlearn.clustering.centres.tiles import WeightedPoints, lesser, squared_distance, squared_distances_to_four
-from shardlearn.jit import inner
+from shardlearn.jit import Index, inner
 from shardlearn.jit.clock import now
 from shardlearn.jit.simd import WIDTH, bits, load, lowest_bit, splat, store, total, where
 
@@ -34,9 +34,7 @@ def workspace_for(partition: Partition, deadline: np.ndarray) -> Workspace:
 
 
 @inner
-def descend(
-    points: WeightedPoints, partition: Partition, space: Workspace, sweeps: int | np.int64, to_beat: float
-) -> float:
+def descend(points: WeightedPoints, partition: Partition, space: Workspace, sweeps: Index, to_beat: float) -> float:
     """Descend for at most so many sweeps, and return the cost.
 
     Gives up when a few more sweeps like the last would still leave the cost above `to_beat`.

@@ -11,7 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from shardlearn.clustering.centres.metrics import METRICS, Euclidean, tally_all_rows
-from shardlearn.clustering.centres.refinement import Clustering
 from shardlearn.engine.block import Block
 from shardlearn.engine.shards import Shards
 from shardlearn.errors import InputError, counted
@@ -57,11 +56,11 @@ class CentresEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
                 f"Ask for {rows} or fewer."
             )
 
-    def _adopt(self, shards: Shards, clustering: Clustering) -> None:
-        self.cluster_centers_ = clustering.centres
-        self.cluster_weights_ = clustering.mass
-        self.labels_ = shards.transform(partial(self._metric.labels, clustering.centres))
-        if (filled := np.count_nonzero(clustering.mass)) < self.n_clusters:
+    def _adopt(
+        self, shards: Shards, centres: np.ndarray, mass: np.ndarray, labels_of: Callable[[Block], np.ndarray]
+    ) -> None:
+        self.cluster_centers_, self.cluster_weights_, self.labels_ = centres, mass, shards.transform(labels_of)
+        if (filled := np.count_nonzero(mass)) < self.n_clusters:
             message = (
                 f"Only {filled} of the {self.n_clusters} clusters have rows: the data has too few distinct rows. "
                 f"Ask for {filled} or fewer."

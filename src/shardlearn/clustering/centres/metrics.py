@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from shardlearn.clustering.centres.nearest import find_nearest, squared_distance_matrix
-from shardlearn.clustering.centres.sums import Tally, squared_lengths, tally
+from shardlearn.clustering.centres.sums import Tally, squared_errors, squared_lengths, tally
 from shardlearn.engine.block import Block, Matrix, records
-from shardlearn.engine.shards import Shards
+from shardlearn.engine.shards import Shards, merge_each
 
 
 class Euclidean:
@@ -71,11 +71,12 @@ METRICS = {"euclidean": Euclidean(), "cosine": Cosine()}
 
 def tally_all_rows(shards: Shards, metric: Euclidean, candidates: list[np.ndarray]) -> list[Tally]:
     """One pass, for any number of sets of centres."""
-    return shards.aggregate(partial(metric.tallies, candidates), _merge_each)
+    return shards.aggregate(partial(metric.tallies, candidates), merge_each)
 
 
-def _merge_each(left: list[Tally], right: list[Tally]) -> list[Tally]:
-    return [one.merge(other) for one, other in zip(left, right, strict=True)]
+def summed_distances(centres: np.ndarray, block: Block) -> float:
+    """Unsquared, to the nearest centres."""
+    return float(block.weights @ np.sqrt(squared_errors(block.X, centres, find_nearest(block.X, centres))))
 
 
 def _unit_rows(X: Matrix) -> Matrix:

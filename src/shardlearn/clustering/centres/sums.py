@@ -44,8 +44,12 @@ def tally(X: Matrix, weights: np.ndarray, centres: np.ndarray, labels: np.ndarra
     return sums
 
 
-def squared_errors(X: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each dense row's squared distance to its centre."""
+def squared_errors(X: Matrix, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's squared distance to its centre."""
+    if sparse.issparse(X):
+        rows = np.repeat(np.arange(len(labels)), np.diff(X.indptr))
+        products = np.bincount(rows, X.data * centres[labels[rows], X.indices].astype(np.float64), len(labels))
+        return np.maximum(squared_lengths(X) - 2 * products + squared_lengths(centres)[labels], 0)
     squared = np.empty(len(X))
     _squared_errors(read_only(X), read_only(centres.astype(np.float64, copy=False)), labels, squared)
     return squared

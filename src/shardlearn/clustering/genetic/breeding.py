@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shardlearn.clustering.centres.breathing import Plan, breathe, ward_start
+from shardlearn.clustering.centres.effort import WORK_OF_A_CALL, sweep_work
 from shardlearn.clustering.centres.nearest import find_nearest, squared_distance_matrix
-from shardlearn.clustering.centres.seeding import draw_seeds
 from shardlearn.clustering.centres.sums import squared_errors, tally
 from shardlearn.clustering.centres.tiles import WeightedPoints
-from shardlearn.clustering.genetic.breathing import Plan, breathe
 from shardlearn.clustering.genetic.crossover import CROSSOVERS
 from shardlearn.evolution import Individual
 
 _MOST_SWEEPS = 10_000
-_WORK_OF_A_CALL = 1e5  # what the Python around a kernel costs, in the kernels' measure
 
 
 @dataclass(frozen=True)
@@ -60,11 +59,6 @@ class Birth:
     deadline: np.ndarray
 
 
-def sweep_work(points: WeightedPoints, clusters: int) -> float:
-    """The work of measuring every point against every centre."""
-    return len(points.tiles) * (clusters + 3.0) * (points.rows.shape[1] + 4)
-
-
 def bear(habitat: Habitat, birth: Birth) -> Individual[Chromosome] | None:
     if time.time() > birth.deadline[0] and birth.number > 0:
         return None
@@ -86,7 +80,7 @@ def bear(habitat: Habitat, birth: Birth) -> Individual[Chromosome] | None:
         work += breathing_work
     if not descends:
         centres = k_means_step(habitat, centres)
-    work += 3 * sweep_work(habitat.points, k) + _WORK_OF_A_CALL
+    work += 3 * sweep_work(habitat.points, k) + WORK_OF_A_CALL
 
     if descends and operators.fitness == "inertia":
         return Individual(Chromosome(centres, cost + habitat.scatter, work), 1 / (cost + habitat.scatter or 1e-300))
@@ -103,9 +97,7 @@ def found(habitat: Habitat, birth: Birth, rng: np.random.Generator) -> tuple[np.
     is_for_variety = habitat.operators.init == "mixed" and birth.number > 1 and birth.number % 2 == 1
     if habitat.operators.init == "random" or is_for_variety:
         return _random_rows(habitat, k, rng), 0.0
-    seeds = points.rows[draw_seeds(points, 2 * k, rng)[0]]
-    centres, _, work = breathe(points, seeds, Plan(k, 0, 0, 0.0), birth.deadline, rng)
-    return centres, work + 4 * sweep_work(points, k)
+    return ward_start(points, k, birth.deadline, rng)
 
 
 def cross(operators: Operators, mother: Chromosome, father: Chromosome, rng: np.random.Generator) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The genetic k-means as a scikit-learn estimator."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -119,7 +120,7 @@ class GeneticKMeans(CentresEstimator):
             operators, schedule = self._settings(Operators), self._settings(Schedule)
             clustering, self.history_ = cluster(shards, self._metric, operators, schedule, self._generator(), deadline)
             self.inertia_ = clustering.cost
-            self._adopt(shards, clustering)
+            self._adopt(shards, clustering.centres, clustering.mass, partial(self._metric.labels, clustering.centres))
         return self
 
     def _check_parameters(self) -> None:

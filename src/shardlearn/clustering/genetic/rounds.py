@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shardlearn.clustering.centres.arena import build_arena, reduce_rows
+from shardlearn.clustering.centres.effort import Logbook
 from shardlearn.clustering.centres.metrics import Cosine, Euclidean
 from shardlearn.clustering.centres.refinement import Clustering, refine
 from shardlearn.clustering.genetic.breeding import Operators
@@ -34,7 +35,8 @@ def cluster(
 ) -> tuple[Clustering, list[dict[str, Any]]]:
     """The best clustering found, and the history of the search."""
     clusters = int(operators.n_clusters)
-    history: list[dict[str, Any]] = []
+    log = Logbook(deadline, None if schedule.max_generations is None else schedule.max_generations + 1)
+    history = log.entries
     best, rounds = None, 0
     while True:
         incumbent = best.centres if best else None
@@ -50,7 +52,7 @@ def cluster(
         if may_repeat and deadline.is_set and deadline.remaining > 3 * round_seconds:
             reserve = 0.6 * deadline.remaining
         with deadline.reserving(reserve):
-            finalists = Search(shards, arena, operators, schedule, rng, deadline, history).finalists(incumbent)
+            finalists = Search(shards, arena, operators, schedule, rng, log).finalists(incumbent)
 
         # The paper's answer is its fittest chromosome as it stands, which more steps would turn into another.
         if operators.fitness == "separation" or (operators.local_search == "lloyd" and reduction.is_exact):

@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 
 from shardlearn.clustering.centres.arena import Arena
-from shardlearn.clustering.genetic.breeding import Birth, Chromosome, Habitat, Operators, bear, sweep_work
+from shardlearn.clustering.centres.effort import DEFAULT_WORK, WORK_PER_SECOND, Logbook, sweep_work
+from shardlearn.clustering.genetic.breeding import Birth, Chromosome, Habitat, Operators, bear
 from shardlearn.engine.shards import Shards
 from shardlearn.evolution import Individual, Island, are_clones, distinct, migrate, ranked, select_parents, survivors
-from shardlearn.jit.clock import Deadline
-from shardlearn.progress import Progress, emit
 
-_WORK_PER_SECOND = 1.5e9  # roughly, on one core; only ever used to plan
-_DEFAULT_WORK = 8e8  # the most that a search without `max_time` or `max_generations` spends
 _LEAST_WORK = 1.5e7  # below it, more founders are cheap insurance against all falling into one trap
 _FOUNDERS_SHARE = 1 / 4  # of the budget
 _LARGEST_POPULATION = 16
@@ -48,18 +45,15 @@ class Search:
         operators: Operators,
         schedule: Schedule,
         rng: np.random.Generator,
-        deadline: Deadline,
-        history: list[dict[str, Any]],
+        log: Logbook,
     ) -> None:
-        self.history = history
         self._shards, self._arena, self._schedule = shards, arena, schedule
-        self._rng, self._deadline = rng, deadline
-        self._stops_by_itself = not deadline.is_set and schedule.max_generations is None
+        self._rng, self._log, self._deadline = rng, log, log.deadline
         sweep = sweep_work(arena.points, operators.n_clusters)
-        most_work = math.inf if deadline.is_set else max(_DEFAULT_WORK / 2, 60 * sweep)
+        most_work = math.inf if log.deadline.is_set else max(DEFAULT_WORK / 2, 60 * sweep)
         self._habitat = Habitat(arena.points, arena.scatter, operators, most_work)
         self._work_per_birth = 100 * sweep + 2e5
-        self._work = 0.0
+        log.work = 0.0
 
     def finalists(self, incumbent: np.ndarray | None) -> list[np.ndarray]:
         """Evolve, and return the centres of the best few chromosomes, fittest first."""
@@ -96,16 +90,16 @@ class Search:
             is_unanimous = len(population) >= 4 and len(distinct(ranked(population))) == 1
             size = schedule.population_size or max(self._affordable_population(), schedule.n_islands or 1)
             wave = min(size - len(population), max(len(population), 2))
-            is_settled = is_unanimous and self._stops_by_itself and self._work > _LEAST_WORK
+            is_settled = is_unanimous and self._log.stops_by_itself and self._log.work > _LEAST_WORK
             if wave <= 0 or self._deadline.remaining <= 0 or is_settled:
                 break
         count = min(schedule.n_islands or max(len(population) // _ISLAND_SIZE, 1), len(population))
         return [ranked(population[first::count]) for first in range(count)], is_unanimous
 
     def _affordable_population(self) -> int:
-        budget, largest = _DEFAULT_WORK, _LARGEST_POPULATION
+        budget, largest = DEFAULT_WORK, _LARGEST_POPULATION
         if self._deadline.is_set:
-            budget = self._deadline.remaining * self._shards.workers * _WORK_PER_SECOND / 2
+            budget = self._deadline.remaining * self._shards.workers * WORK_PER_SECOND / 2
             largest = max(_LARGEST_TIMED_POPULATION, self._shards.workers)
         return 2 * int(min(max(budget * _FOUNDERS_SHARE / self._work_per_birth, 2), largest) / 2)
 
@@ -114,7 +108,7 @@ class Search:
         children = self._bear([pair for island in islands for pair in select_parents(island, len(island), self._rng)])
         unplaced = iter(children)
         islands = [self._renew(island, list(islice(unplaced, len(island)))) for island in islands]
-        return migrate(islands) if len(self.history) % _MIGRATION_INTERVAL == 0 else islands, children
+        return migrate(islands) if len(self._log.entries) % _MIGRATION_INTERVAL == 0 else islands, children
 
     def _renew(self, island: Island[Chromosome], children: Population) -> Island[Chromosome]:
         is_whole = len(children) == len(island)  # the deadline can cut a generation short
@@ -123,22 +117,18 @@ class Search:
     def _bear(self, pairs: list[Any], first_number: int = 1) -> Population:
         seeds = self._rng.integers(2**63, size=len(pairs)).tolist()
         births = [Birth(first_number + i, pair, seeds[i], self._deadline.at) for i, pair in enumerate(pairs)]
-        seconds = min(self._work_per_birth / _WORK_PER_SECOND, self._deadline.remaining / 6)
+        seconds = min(self._work_per_birth / WORK_PER_SECOND, self._deadline.remaining / 6)
         born = [child for child in self._shards.run(bear, births, self._habitat, seconds) if child]
         if born:
             work = sum(child.genome.work for child in born)
-            self._work += work
+            self._log.work += work
             self._work_per_birth = work / len(born)
         return born
 
     def _is_over(self, has_converged: bool, population: int) -> bool:
-        if self._deadline.remaining <= 0 or self._habitat.operators.n_clusters == 1:
-            return True
-        if self._stops_by_itself:
-            is_spent = self._work + population * self._work_per_birth / 2 > _DEFAULT_WORK
-            return has_converged or (is_spent and self._schedule.population_size is None)
-        most = self._schedule.max_generations
-        return most is not None and len(self.history) > most
+        is_spent = self._log.work + population * self._work_per_birth / 2 > DEFAULT_WORK
+        would_stop = has_converged or (is_spent and self._schedule.population_size is None)
+        return self._log.is_over(would_stop) or self._habitat.operators.n_clusters == 1
 
     def _record(
         self, islands: list[Island[Chromosome]], champion: Individual[Chromosome] | None
@@ -147,19 +137,10 @@ class Search:
         population = list(chain(*islands))
         champion = ranked([champion, *population] if champion else population)[0]
         unit = self._arena.cost_unit
-        figures = {
-            "generation": len(self.history),
-            "seconds": self._deadline.elapsed,
-            "best": champion.genome.cost * unit,
-            "mean": sum(individual.genome.cost for individual in population) / len(population) * unit,
-            "islands": [island[0].genome.cost * unit for island in islands],
-        }
-        self.history.append(figures)
-        emit(Progress(f"generation {figures['generation']}", self._share_done(), figures))
+        self._log.record(
+            "generation",
+            best=champion.genome.cost * unit,
+            mean=sum(individual.genome.cost for individual in population) / len(population) * unit,
+            islands=[island[0].genome.cost * unit for island in islands],
+        )
         return champion
-
-    def _share_done(self) -> float:
-        elapsed, most = self._deadline.elapsed, self._schedule.max_generations
-        by_time = elapsed / (elapsed + max(self._deadline.remaining, 1e-9))
-        by_work = self._work / _DEFAULT_WORK if self._stops_by_itself else 0
-        return min(max(by_time, by_work, len(self.history) / (most + 1) if most else 0), 1)

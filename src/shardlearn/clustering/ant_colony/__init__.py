@@ -1,0 +1,1 @@
+"""Ant colony clustering (Kao and Cheng; Ortiz Martin)."""

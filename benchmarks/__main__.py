@@ -1,6 +1,7 @@
 """Time shardlearn beside its peers, and print Markdown tables."""
 
 import argparse
+import multiprocessing
 import os
 import re
 from importlib import import_module
@@ -34,12 +35,21 @@ def main() -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"):
         os.environ[variable] = str(arguments.threads)  # before any library reads it
     for suite in arguments.suites or SUITES:
-        lines = []
-        for line in import_module(f"benchmarks.{suite}").run(arguments.data):
-            print(line, flush=True)
-            lines.append(line)
-        if arguments.write:
-            _replace_section(suite, "\n".join(lines).strip())
+        # A process for each: one that has started Spark or OpenMP cannot safely fork its contenders.
+        process = multiprocessing.get_context("fork").Process(target=_run, args=(suite, arguments))
+        process.start()
+        process.join()
+        if process.exitcode:
+            parser.exit(1, f"The suite {suite} failed.\n")
+
+
+def _run(suite: str, arguments: argparse.Namespace) -> None:
+    lines = []
+    for line in import_module(f"benchmarks.{suite}").run(arguments.data):
+        print(line, flush=True)
+        lines.append(line)
+    if arguments.write:
+        _replace_section(suite, "\n".join(lines).strip())
 
 
 def _replace_section(suite: str, text: str) -> None:

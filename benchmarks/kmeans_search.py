@@ -25,17 +25,16 @@ def run(data: Path | None) -> Iterator[str]:
 def _population(data: Path | None) -> Iterator[str]:
     settings: dict[str, dict[str, Any]] = {
         "population": {},
-        "population, one thread": {"n_jobs": 1},
-        "population of one": {"population_size": 1},
-        "no crossover": {"crossover_rate": 0},
+        "population of one (one thread)": {"population_size": 1},
+        "two, never crossed": {"population_size": 2, "crossover_rate": 0},
     }
-    yield from heading("Ten seconds: cost above the least reached, median of three seeds", ["case", *settings])
+    yield from heading("Ten seconds: cost above the least reached, mean of two seeds", ["case", *settings])
     rng = np.random.default_rng(0)
     cases = {"5,000 x 2 uniform": (rng.random((5000, 2)), 500), "3,000 x 8 uniform": (rng.random((3000, 8)), 100)}
     if data:
         cases["image"] = clustering_set(data, "image"), 100
     for name, (X, k) in cases.items():
-        results = [measure_fit(partial(ours, max_time=10, **own), X, k, seeds=3) for own in settings.values()]
+        results = [measure_fit(partial(ours, max_time=10, **own), X, k, seeds=2) for own in settings.values()]
         least = min(min(result.qualities) for result in results)
         yield row([f"{name}, k={k}", *(f"{result.quality / least - 1:+.3%}" for result in results)])
 

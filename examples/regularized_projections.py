@@ -58,8 +58,8 @@ def time_against_rows(axes):
             started = time.perf_counter()
             make(3).fit(X[:rows], Y[:rows])
             seconds.append(time.perf_counter() - started)
-        axes.plot(counts, seconds, marker="o", label=make.__name__)
-    axes.set(title="Time against rows", xlabel="rows", ylabel="seconds")
+        axes.plot(counts / 1000, seconds, marker="o", label=make.__name__)
+    axes.set(title="Time against rows", xlabel="thousands of rows", ylabel="seconds")
 
 
 def error_against_components(axes):

@@ -110,6 +110,10 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ShardedEs
         """What each component is divided by."""
         raise NotImplementedError
 
+    @property
+    def _is_polished(self) -> bool:
+        return False
+
     def _final_weights(self, problem: Problem, U: np.ndarray) -> np.ndarray:
         return self._normalised(problem, U)
 
@@ -122,7 +126,7 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ShardedEs
     def _solve(self, survey: Survey, solver: Solver) -> Solution:
         self.alpha_: Any
         if self.max_features is not None:
-            alphas, solution = keep_at_most(solver, self.max_features)
+            alphas, solution = keep_at_most(solver, self.max_features, self._is_polished)
             self.alpha_ = float(alphas[0]) if self.penalty == "l21" else alphas
         elif self._cross_validates:
             path, solution = cross_validate(survey, solver, self._solver_like(solver), self.n_alphas)

@@ -60,9 +60,13 @@ class RegularizedPCA(Decomposition):
     def _lengths(self, problem: Problem, U: np.ndarray) -> np.ndarray:
         return np.linalg.norm(U, axis=0)
 
+    @property
+    def _is_polished(self) -> bool:
+        return bool(self.polish) and self.penalty in ("l1", "elasticnet")
+
     def _final_weights(self, problem: Problem, U: np.ndarray) -> np.ndarray:
-        is_polished = self.polish and self.penalty in ("l1", "elasticnet") and np.any(self.alpha_)
-        return self._normalised(problem, polish(problem.xx, U, self.max_features) if is_polished else U)
+        is_due = self._is_polished and np.any(self.alpha_)
+        return self._normalised(problem, polish(problem.xx, U, self.max_features) if is_due else U)
 
 
 class _Supervised(RegressorMixin, Decomposition):

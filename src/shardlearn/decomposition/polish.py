@@ -19,11 +19,12 @@ def polish(covariance: Covariance, U: np.ndarray, most: int | None) -> np.ndarra
     Principal axes mix factors of similar variance, which a sparse component had better keep apart. So it also starts
     from the varimax rotation of those axes.
     """
-    live = np.flatnonzero(U.any(axis=0))
+    live = np.flatnonzero(U.any(axis=0)) if most is None else np.arange(U.shape[1])
     if len(live) == 0:
         return U
     rotated = np.zeros_like(U)
     rotated[:, live] = _varimax_loadings(covariance, len(live))
+    U = np.where(U.any(axis=0), U, rotated)
     total = int(np.count_nonzero(U))
     (own, variance), (other, other_variance) = (_from(covariance, start, most, total) for start in (U, rotated))
     return other if other_variance > variance * (1 + 1e-4) else own

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from shardlearn.progress import Progress, emit
 _ROUGH = 2e-3  # the tolerance of solutions that are only compared
 _VARIANCE_FOR_ZEROS = 0.01
 _MATCHING_STEPS = 24
+_STARTING_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,11 @@ def _along(solver: Solver, alphas: np.ndarray) -> Iterator[Solution]:
             yield (solution := solver.solve(alpha, solution, _ROUGH))
 
 
-def keep_at_most(solver: Solver, most: int) -> tuple[np.ndarray, Solution]:
+def keep_at_most(solver: Solver, most: int, is_only_a_start: bool) -> tuple[np.ndarray, Solution]:
     """Each component's penalty: one for all would empty the later ones.
 
     A variable is kept while the pull on it exceeds the penalty. So between short runs of the solver, the penalty moves
-    to the pull on the first variable that should be left out.
+    to the pull on the first variable that should be left out. A solution that `is_only_a_start` need not be exact.
     """
     problem, is_grouped = solver.problem, solver.method.penalty == "l21"
     if most >= np.count_nonzero(problem.xx.diagonal):
@@ -92,7 +93,7 @@ def keep_at_most(solver: Solver, most: int) -> tuple[np.ndarray, Solution]:
     floor, found = 1e-6 * solver.emptying_alphas(), solver.empty()
     alphas = np.maximum(0.999 * matching_alphas(found), floor)
     paces, last_moves = np.ones(solver.count), np.zeros(solver.count)
-    for step in range(_MATCHING_STEPS):
+    for step in range(_STARTING_STEPS if is_only_a_start else _MATCHING_STEPS):
         found = solver.solve(alphas, found, _ROUGH, 2 + step)
         counts = kept(found.U)
         if found.has_converged and (counts <= most).all() and (counts >= most - (step // 8) * max(most // 20, 1)).all():
@@ -106,8 +107,10 @@ def keep_at_most(solver: Solver, most: int) -> tuple[np.ndarray, Solution]:
         )
         paces = np.where(moves * last_moves < 0, paces * 0.6, np.minimum(paces * 1.15, 1.5))
         alphas, last_moves = alphas * np.exp(paces * moves), np.where(moves != 0, moves, last_moves)
+    if is_only_a_start:
+        return alphas, replace(found, has_converged=True)
     margins = np.full(solver.count, 0.003)
-    for tol in (_ROUGH, 0):
-        while (is_over := kept((found := solver.solve(alphas, found, tol)).U) > most).any():
-            alphas, margins = alphas * (1 + is_over * margins), margins * (1 + is_over / 2)
+    for tol, iterations, growth in ((_ROUGH, _MATCHING_STEPS, 0.5), (0, 0, 2)):
+        while (is_over := kept((found := solver.solve(alphas, found, tol, iterations)).U) > most).any():
+            alphas, margins = alphas * (1 + is_over * margins), margins * (1 + is_over * growth)
     return alphas, found

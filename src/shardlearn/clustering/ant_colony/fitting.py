@@ -40,7 +40,7 @@ def cluster(shards: Shards, habits: Habits, rng: np.random.Generator, deadline: 
     if arena.perfect is not None:
         return _measured(rows, partial(Euclidean().labels, arena.perfect), arena.perfect), log
 
-    with deadline.reserving(min(2 * reduction.finishing_seconds(deadline.remaining), max(deadline.remaining, 0) * 0.8)):
+    with deadline.reserving(reduction.finishing_seconds(deadline.remaining) + 3 * reduction.pass_seconds):
         if habits.parallel == "rows":
             centres = search_by_rows(shards, _starts(shards, arena, habits, rng, deadline), habits, rng, log)
         else:

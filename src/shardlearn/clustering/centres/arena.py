@@ -41,7 +41,7 @@ class Reduction:
         """What a search must leave of the remaining time, for the last passes and the labels."""
         if self.is_exact:
             return 3 * self.pass_seconds + 3e-4
-        return max(min(20 * self.pass_seconds, remaining / 2), 2 * self.pass_seconds)
+        return max(min(20 * self.pass_seconds, remaining / 4), 2 * self.pass_seconds)
 
 
 @dataclass(frozen=True)

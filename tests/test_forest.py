@@ -269,3 +269,12 @@ def test_on_spark_text_needs_no_encoding_and_the_command_runs(spark, on_spark, t
     result = pd.read_csv("out/result.csv")
     assert pd.crosstab(result.label, result.prediction).to_numpy().tolist() == found["confusion"]
     assert found["g_mean"] > 0.95
+
+
+@pytest.mark.modes("local")
+def test_on_spark_equal_rows_are_not_drawn_together(spark):
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(6000, 1))
+    frame = frame_of(spark, x, label=(rng.random(6000) < np.where(x[:, 0], 0.2, 0.01)).astype(int))
+    model = stages.CostSensitiveForest(30, featuresCol=["x0"]).fit(frame).to_local()
+    assert model.predict_proba(pd.DataFrame({"x0": [0, 1]}))[:, 1] == pytest.approx([0.01, 0.2], abs=0.02)

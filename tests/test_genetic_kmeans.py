@@ -109,6 +109,7 @@ CONTAINERS = {
     "pandas": lambda X: pd.DataFrame(X, columns=list("abc")),
     "polars": lambda X: pl.DataFrame(X, schema=list("abc")),
     "arrow": lambda X: pa.table(list(X.T), list("abc")),
+    "pandas, sparse": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(X.dtype)),
     "csr": sparse.csr_matrix,
     "coo": sparse.coo_array,
 }

@@ -1,6 +1,8 @@
 """`--engine spark`, on the session that is already running."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,17 @@ def test_parquet_and_a_model_at_an_address(on_spark, tmp_path):
     far, near = pd.read_parquet("far/result.parquet"), pd.read_parquet("near/result.parquet")
     pd.testing.assert_frame_equal(far, near)
     pd.testing.assert_frame_equal(near.drop(columns="cluster"), FRAME)
+
+
+@pytest.mark.modes("local")
+def test_the_command_starts_spark_itself_or_runs_under_spark_submit(spark, command):
+    FRAME.to_csv("t.csv", index=False)
+    Path("job.py").write_text("from shardlearn.cli import main\nmain()")
+    submit = [Path(sys.executable).with_name("spark-submit"), "--master", "local[1]", "job.py"]
+    for start in ([sys.executable, "job.py"], submit):
+        job = [*start, "reduce", "t.csv", "-n", "1", "--engine", "spark", "--json"]
+        done = subprocess.run(job, capture_output=True, text=True, timeout=300)
+        assert '"rows": 300' in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Clustering that searches for the global optimum, on arrays and on files larger than memory."""
+"""Global clustering, sparse projections and a forest for rare classes: on arrays, large files, MPI and Spark."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,7 @@
 """The commands and their options. Their work is imported only once it is asked for, so that help is instant."""
 
+import atexit
+import gc
 import re
 from enum import StrEnum
 from typing import Annotated, Any
@@ -74,6 +76,9 @@ Decimal = Annotated[str | None, Option(metavar="MARK", help="'.' or ','.")]
 
 
 def main() -> None:
+    # Imports make a million objects that are never garbage, and collecting among them is a third of a small job.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="shardlearn")
 
 

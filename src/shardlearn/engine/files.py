@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from shardlearn.engine.block import Block, Inspection, concatenate, numbered_block, rows_per_block
 from shardlearn.engine.local import LocalShards, Piece, held
-from shardlearn.engine.shards import Needs, Shards, Source
+from shardlearn.engine.shards import Census, Needs, Shards, Source
 from shardlearn.engine.threads import open_threads
 from shardlearn.errors import InputError
 from shardlearn.tables.columns import choose_features, resolve
@@ -80,6 +82,9 @@ class Scan(Source):
             else:
                 pieces = _parsed_once(_recut(reader.all_blocks(self.table), size), stack)
             shards = LocalShards(pieces, threads, names, are_portable=is_large_parquet)
+            if is_large_parquet and not self.weight:  # its footer tells what a pass would
+                dtype = np.dtype(np.float32 if selection.is_single else np.float64)
+                shards.census = Census(rows, float(rows), len(names), dtype, is_sparse=False)
             shards.text_features = selection.text_positions
             yield shards
 

@@ -55,6 +55,8 @@ def frame_matrix(frame: Any, texts: Sequence[int] | None) -> tuple[np.ndarray, l
 
 
 def _from_pandas(series: pd.Series) -> pa.Array:
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
     try:
         cells = pa.array(series.array, from_pandas=True)
     except (pa.ArrowException, TypeError):  # text among numbers

@@ -1,6 +1,7 @@
 """Keys for rows that have no number: hashes of their content, the same for a dense row and a sparse one."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from shardlearn.engine.block import Matrix
@@ -8,12 +9,20 @@ from shardlearn.jit import inlined, kernel, read_only
 from shardlearn.jit.random import scramble
 
 
-def content_keys(X: Matrix) -> np.ndarray:
+def content_keys(X: Matrix, y: np.ndarray | None) -> np.ndarray:
+    """Equal rows are numbered, so that they are not all drawn together. It cannot matter which gets which number."""
     keys = np.empty(X.shape[0], np.uint64)
     if sparse.issparse(X):
         _sparse_keys(_bits(X.data), X.indices.astype(np.int64), X.indptr.astype(np.int64), keys)
     else:
         _dense_keys(_bits(X), keys)
+    if y is not None:
+        keys += pd.util.hash_array(y if y.ndim == 1 else y.sum(axis=1))
+    ordered = np.sort(keys)
+    if (ordered[1:] == ordered[:-1]).any():
+        keys[np.argsort(keys, kind="stable")] += (np.arange(len(keys)) - np.searchsorted(ordered, ordered)).astype(
+            np.uint64
+        )
     return keys
 
 

@@ -23,7 +23,10 @@ class Classes:
         if block.y.dtype.kind in "biuf":
             codes = np.minimum(np.searchsorted(self.labels, block.y), len(self.labels) - 1)
         else:
-            codes = np.maximum(pd.Index(self.labels, dtype=object).get_indexer(block.y), 0)
+            places, present = pd.factorize(block.y)
+            codes = np.maximum(pd.Index(self.labels, dtype=object).get_indexer(pd.Index(present, dtype=object)), 0)[
+                places
+            ]
         return replace(block, y=codes)
 
 

@@ -24,11 +24,15 @@ def sample(shards: Shards, size: int, seed: int) -> Block:
 
     Where there are no more than `size`, it is every row that has any weight.
     """
-    blocks = shards.aggregate(partial(_draw, shards.census, size, seed), operator.add)
+    return drawn_together(shards.aggregate(partial(draw, shards.census, size, seed), operator.add))
+
+
+def drawn_together(blocks: list[Block]) -> Block:
     return _one_row_a_key(concatenate(blocks))
 
 
-def _draw(census: Census, size: int, seed: int, block: Block) -> list[Block]:
+def draw(census: Census, size: int, seed: int, block: Block) -> list[Block]:
+    """A block's part of a sample, for a pass that has other work to do too."""
     if census.rows <= size:
         return [block if block.weights.all() else block.take(np.flatnonzero(block.weights))]
     # Half by weight and half by count, so that a few heavy rows cannot use up the sample.
@@ -39,7 +43,7 @@ def _draw(census: Census, size: int, seed: int, block: Block) -> list[Block]:
 
 
 def _one_row_a_key(block: Block) -> Block:
-    """Where keys are hashes of content, equal rows are drawn together: one of them can carry all their weight."""
+    """Where keys are hashes of content, equal rows can share one: one of them can carry all their weight."""
     if (block.keys[1:] > block.keys[:-1]).all():
         return block
     _, first, group = np.unique(block.keys, return_index=True, return_inverse=True)

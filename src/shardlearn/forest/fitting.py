@@ -1,6 +1,7 @@
 """The passes of a fit: sample for the bins, grow on parts, and score the rows out of bag."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from shardlearn.engine.block import NARROW, Block, densified
 from shardlearn.engine.labels import Classes
-from shardlearn.engine.sampling import sample
+from shardlearn.engine.sampling import draw, drawn_together
 from shardlearn.engine.shards import Regrouping, Shards, merge_each
 from shardlearn.forest.bagging import BAG, tree_multipliers
 from shardlearn.forest.binning import Binning, learn_binning
@@ -88,10 +89,11 @@ def grow_forest(
 def _learn_bins(shards: Shards, classes: Classes, categorical: list[int], seed: int) -> tuple[Binning, float]:
     """Also returns the bytes that a binned row takes."""
     census = shards.census
-    balanced = shards.map(partial(_reweighted, 1 / classes.mass), replace(census, weight=len(classes.mass)))
     size = _SAMPLE if census.is_sparse else max(min(_SAMPLE, _DENSE_VALUES // census.features), 512)
-    rows = sample(balanced, size, seed + 4)
-    counts = shards.aggregate(partial(_count_levels, categorical, seed), merge_each) if categorical else []
+    draw_balanced = partial(draw, replace(census, weight=len(classes.mass)), size, seed + 4)
+    survey = partial(_survey, draw_balanced, 1 / classes.mass, categorical, seed)
+    drawn, counts = shards.aggregate(survey, _merge_surveys)
+    rows = drawn_together(drawn)
     levels = [learn_levels(feature, own, classes.mass) for feature, own in zip(categorical, counts, strict=True)]
     binning = learn_binning(rows, levels)
     return binning, _BYTES_A_ROW + (5 * rows.X.size / len(rows) if binning.is_sparse else len(binning.sources))
@@ -139,11 +141,24 @@ def _features_a_node(setting: str | float, columns: int) -> int:
     return max(int(setting * columns), 1) if isinstance(setting, float) else min(int(setting), columns)
 
 
-def _reweighted(class_weights: np.ndarray, block: Block) -> Block:
-    return replace(block, weights=block.weights * class_weights[block.y])
+Survey = tuple[list[Block], list[LevelCounts]]
 
 
-def _count_levels(categorical: list[int], seed: int, block: Block) -> list[LevelCounts]:
+def _survey(
+    draw_balanced: Callable[[Block], list[Block]],
+    class_weights: np.ndarray,
+    categorical: list[int],
+    seed: int,
+    block: Block,
+) -> Survey:
+    """A sample in which the classes weigh alike, and the levels of each categorical feature."""
+    drawn = draw_balanced(replace(block, weights=block.weights * class_weights[block.y]))
+    if not categorical:
+        return drawn, []
     block = block if block.weights.all() else block.take(np.flatnonzero(block.weights))
     folds = row_folds(block.keys, seed)
-    return [LevelCounts.of(block.X[:, feature], folds, block.y, block.weights) for feature in categorical]
+    return drawn, [LevelCounts.of(block.X[:, feature], folds, block.y, block.weights) for feature in categorical]
+
+
+def _merge_surveys(left: Survey, right: Survey) -> Survey:
+    return left[0] + right[0], merge_each(left[1], right[1])

@@ -52,7 +52,11 @@ class LevelCounts:
 
     @classmethod
     def of(cls, values: np.ndarray, folds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "LevelCounts":
-        return cls(pd.Series(weights).groupby([values.astype(np.float64), folds, labels], sort=False).sum())
+        codes, levels = pd.factorize(values.astype(np.float64), use_na_sentinel=False)
+        shape = max(len(levels), 1), FOLDS, int(labels.max(initial=0)) + 1
+        cells, combinations = pd.factorize(np.ravel_multi_index((codes, folds, labels), shape))
+        level, fold, label = np.unravel_index(combinations, shape)
+        return cls(pd.Series(np.bincount(cells, weights)).groupby([levels[level], fold, label], sort=False).sum())
 
     def merge(self, other: "LevelCounts") -> "LevelCounts":
         table = pd.concat([self.table, other.table]).groupby(level=[0, 1, 2], sort=False).sum()

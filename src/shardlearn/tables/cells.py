@@ -10,6 +10,7 @@ from scipy import sparse
 
 from shardlearn.tables.numbers import BadCellError, parse_numbers
 
+VECTOR_PARTS = ["size", "indices", "values"]  # of one of MLlib's vectors
 _NO_LABEL = ("", "?", "na", "n/a", "#n/a", "nan", "null")  # "none" and "-" are common names of classes
 
 
@@ -29,7 +30,7 @@ def is_text(kind: pa.DataType) -> bool:
 
 def as_numbers(cells: pa.Array, dtype: type, mark: str = ".", length: int | None = None) -> Any:
     """(rows, 1), or (rows, length) for vectors; NaN where missing. Text is read with this decimal mark."""
-    if pa.types.is_struct(cells.type) and cells.type.names == ["size", "indices", "values"]:
+    if pa.types.is_struct(cells.type) and cells.type.names == VECTOR_PARTS:
         return _mllib_vectors(cells)
     values = cells
     if is_vector(cells.type):
@@ -46,6 +47,8 @@ def as_numbers(cells: pa.Array, dtype: type, mark: str = ".", length: int | None
         values = parse_numbers(cells.cast(pa.string()), mark)
     elif not is_numeric(cells.type) and cells.type != pa.null():
         raise BadCellError(0, f"its type is {cells.type}, not a number")
+    if pa.types.is_integer(values.type) and not values.null_count:
+        return values.to_numpy().astype(dtype).reshape(len(cells), -1)
     numbers = values.cast(pa.from_numpy_dtype(dtype), safe=False).to_numpy(zero_copy_only=False)
     if (is_infinite := np.isinf(numbers)).any():
         raise BadCellError(int(is_infinite.argmax()) // (length or 1), "the value is infinite")
@@ -90,8 +93,14 @@ def wrong_length(found: int | None, expected: int) -> str:
 
 
 def side_by_side(columns: list[np.ndarray]) -> np.ndarray:
-    """C-ordered. Stacking as rows and transposing once is faster than writing each column with a stride."""
-    return np.ascontiguousarray(columns[0] if len(columns) == 1 else np.vstack([part.T for part in columns]).T)
+    """C-ordered. It is transposed a few rows at a time, so that those stay in the cache."""
+    if len(columns) == 1:
+        return np.ascontiguousarray(columns[0])
+    by_column = np.vstack([part.T for part in columns])
+    by_row, step = np.empty(by_column.shape[::-1], by_column.dtype), max(2**14 // len(by_column), 64)
+    for start in range(0, len(by_row), step):
+        by_row[start : start + step] = by_column[:, start : start + step].T
+    return by_row
 
 
 def _mllib_vectors(cells: pa.StructArray) -> Any:

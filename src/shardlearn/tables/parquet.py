@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shardlearn.errors import InputError
+from shardlearn.tables.cells import is_text
 from shardlearn.tables.paths import open_bytes
 
 MAGIC = b"PAR1"
@@ -34,21 +35,25 @@ class ParquetFile:
 
     def batches(self, names: Sequence[str], groups: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
         """A worker reads its own `groups` on one thread; a whole file is read on all."""
-        with self._open() as file:
+        # Text that is only coded or counted need not be spelled out row by row.
+        texts = [name for name in names if groups is not None and is_text(self.schema.field(name).type)]
+        with self._open(texts) as file:
             yield from file.iter_batches(self._batch_rows, groups, list(names), use_threads=groups is None)
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {row + 1}"
 
     @contextmanager
-    def _open(self) -> Iterator[parquet.ParquetFile]:
+    def _open(self, as_dictionaries: Sequence[str] = ()) -> Iterator[parquet.ParquetFile]:
         source = self.path
         if self._is_wrapped:
             with open_bytes(self.path) as stream:
                 source = pa.BufferReader(stream.read())
         try:
             # Unbuffered, Arrow reads a whole row group at once, however large.
-            with parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False) as file:
+            with parquet.ParquetFile(
+                source, buffer_size=2**16, pre_buffer=False, read_dictionary=as_dictionaries
+            ) as file:
                 yield file
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"Cannot read {self.path} as Parquet: {error} Check that the file is whole.") from None

@@ -81,7 +81,8 @@ class Part:
     def head(self) -> pa.RecordBatch:
         names = list(self._own_names)
         empty = pa.record_batch([pa.array([], pa.string())] * len(names), names)
-        return next(self.batches(names), empty).slice(0, HEAD_ROWS)
+        first = next(self.batches(names), empty)
+        return first.take(pa.array(range(min(len(first), HEAD_ROWS)), pa.int32()))  # a slice would hold the whole batch
 
 
 class Table:

@@ -1,6 +1,7 @@
 """On the driver: a frame's columns in, and a model's outputs added."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -43,26 +44,26 @@ def select(
     return Selection(features, texts, targets, are_labels, weight, is_single=is_single)
 
 
-def inputs(frame: DataFrame, reading: Reading) -> list[Column]:
+def inputs(frame: DataFrame, reading: Reading) -> tuple[list[Column], Reading]:
+    """The columns to send to Python, and how to read them there."""
     fields, selection = {field.name: field for field in frame.schema}, reading.selection
     may_be_text = {*reading.marks, *selection.texts, *(selection.targets if selection.are_labels else ())}
     selected = []
     for name in selection.columns:
         kind = fields[name].dataType
         if is_ml_vector(fields[name]):
-            selected.append(_vector_parts(column(name)))
+            selected += _vector_parts(column(name))
         elif isinstance(getattr(kind, "elementType", kind), _SCALARS) or name in may_be_text:
             selected.append(column(name))
         else:
             raise InputError(f"Column {name!r} is of type {kind.simpleString()}. Cast it to numbers, or leave it out.")
-    return selected
+    return selected, replace(reading, vectors=[name for name in selection.columns if is_ml_vector(fields[name])])
 
 
-def _vector_parts(vectors: Column) -> Column:
-    """A dense vector's null list of indices makes Spark's Arrow writer eight times slower than an empty one does."""
+def _vector_parts(vectors: Column) -> list[Column]:
+    """Spark's Arrow writer is slower on a struct, and eight times slower on a dense vector's null list of indices."""
     parts = functions.unwrap_udt(vectors)
-    indices = functions.coalesce(parts["indices"], functions.array().cast("array<int>"))
-    return functions.struct(parts["size"].alias("size"), indices.alias("indices"), parts["values"].alias("values"))
+    return [parts["size"], functions.coalesce(parts["indices"], functions.array().cast("array<int>")), parts["values"]]
 
 
 def scalar_names(frame: DataFrame, names: Sequence[str]) -> list[str] | None:
@@ -76,9 +77,10 @@ def output_column(frame: DataFrame, reading: Reading, fn: Callable[[Block], np.n
     assert reading.width is not None
     trial = fn(Block(np.zeros((1, reading.width)), np.ones(1), np.zeros(1, np.uint64)))
     kind = tasks.as_arrow(trial).type
+    selected, reading = inputs(frame, reading)
     compute = partial(tasks.outputs, reading, fn, is_keyed)
 
     def shardlearn(*columns: pa.Array) -> pa.Array:
         return compute(columns).cast(kind) if len(columns[0]) else pa.array([], kind)
 
-    return functions.arrow_udf(shardlearn, from_arrow_type(kind))(*inputs(frame, reading))
+    return functions.arrow_udf(shardlearn, from_arrow_type(kind))(*selected)

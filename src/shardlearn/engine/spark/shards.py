@@ -39,8 +39,8 @@ class Frame(Source):
         """Turning rows into Arrow is most of a pass, so it is done once and its blocks are kept."""
         if self.frame.isStreaming:
             raise InputError("A streaming frame cannot be fitted on. Fit on a static frame, and transform the stream.")
-        reading = replace(self.reading, allow_missing=needs.allow_missing)
-        selected = [cells.alias(f"c{i}") for i, cells in enumerate(inputs(self.frame, reading))]
+        selected, reading = inputs(self.frame, replace(self.reading, allow_missing=needs.allow_missing))
+        selected = [cells.alias(f"c{i}") for i, cells in enumerate(selected)]
         packed = self.frame.select(*selected).mapInArrow(
             partial(executor.pack, reading, needs.digest), from_arrow_schema(executor.PACKED)
         )
@@ -76,7 +76,7 @@ class SparkShards(Shards):
 
     def thinned(self, rows: int) -> Shards:
         census, count = self.census, self._previewed
-        # Equal rows have equal keys, so a preview of few distinct rows may be empty or lopsided.
+        # Equal rows in different batches share keys, so a preview of few distinct rows may be lopsided.
         is_fair = self._reading.selection.weight is None and abs(count * executor.PREVIEW / census.rows - 1) < 0.03
         if count < rows or not is_fair:
             return self

@@ -85,8 +85,8 @@ class Survey:
             xx = Factored(factor)
         else:
             shards = self._shards.map(partial(_in_folds, self._folding, folds))
-            passes = (partial(function, shards, moments.mean_x, factors) for function in (_times, _among))
-            xx = Streamed(moments.xx * factors**2, *passes)
+            times, among = partial(_times, shards, moments.mean_x, factors), partial(_among, shards, factors)
+            xx = Streamed(moments.xx * factors**2, times, among)
         xy = moments.xy * factors[:, None] / np.sqrt(divisor)
         return Statistics(moments, divisor, moments.mean_x / self.scale, xx, xy, moments.yy / divisor)
 
@@ -116,7 +116,7 @@ def _block_times(mean: np.ndarray, U: np.ndarray, block: Block) -> np.ndarray:
     return block.X.T @ scores - np.outer(mean, scores.sum(axis=0))
 
 
-def _among(shards: Shards, mean: np.ndarray, factors: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _among(shards: Shards, factors: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return (
         shards.aggregate(partial(_moments_among, columns), Moments.merge).xx * factors[columns] * factors[columns, None]
     )

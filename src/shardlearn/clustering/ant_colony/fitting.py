@@ -1,7 +1,7 @@
 """A whole fit: the colony's search, the descent on all rows, and the exact cost of the labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -64,7 +64,7 @@ def _starts(
 ) -> list[np.ndarray]:
     """Each ant's first centres: those that the scouts find on the summary or, as published, random objects."""
     if habits.descent:
-        scouted = Colony(shards, arena, replace(habits, max_iter=1), rng, Logbook(deadline, 1)).search()
+        scouted = Colony(shards, arena, habits, rng, Logbook(deadline, 1)).search()
         return [arena.restore(scouted.means)] * habits.n_ants
     points = arena.points.rows
     return [

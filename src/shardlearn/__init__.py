@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shardlearn.clustering.ant_colony.estimator import AntColonyClustering
+    from shardlearn.clustering.fris_tax.estimator import FrisTax
     from shardlearn.clustering.genetic.estimator import GeneticKMeans
     from shardlearn.decomposition.estimators import OrthonormalizedPLS, RegularizedCCA, RegularizedPCA
     from shardlearn.engine.executor import use_executor
@@ -12,17 +13,22 @@ if TYPE_CHECKING:
     from shardlearn.errors import InputError
     from shardlearn.forest.estimator import CostSensitiveForest
     from shardlearn.model_file import load, save
+    from shardlearn.records.estimator import RecordClustering
+    from shardlearn.records.reading import read_records
 
 __version__ = "0.1.0"
 __all__ = [
     "AntColonyClustering",
     "CostSensitiveForest",
+    "FrisTax",
     "GeneticKMeans",
     "InputError",
     "OrthonormalizedPLS",
+    "RecordClustering",
     "RegularizedCCA",
     "RegularizedPCA",
     "load",
+    "read_records",
     "save",
     "scan",
     "use_executor",
@@ -32,12 +38,15 @@ __all__ = [
 _HOMES = {
     "AntColonyClustering": "clustering.ant_colony.estimator",
     "CostSensitiveForest": "forest.estimator",
+    "FrisTax": "clustering.fris_tax.estimator",
     "GeneticKMeans": "clustering.genetic.estimator",
     "InputError": "errors",
     "OrthonormalizedPLS": "decomposition.estimators",
+    "RecordClustering": "records.estimator",
     "RegularizedCCA": "decomposition.estimators",
     "RegularizedPCA": "decomposition.estimators",
     "load": "model_file",
+    "read_records": "records.reading",
     "save": "model_file",
     "scan": "engine.files",
     "use_executor": "engine.executor",

@@ -17,11 +17,11 @@ def require_extra(module: str, extra: str) -> None:
         raise MissingExtraError(f'This needs {module}. In a clone of shardlearn, run: pip install ".[{extra}]"')
 
 
-def listing(names: Sequence[str], most: int = 16) -> str:
+def listing(names: Sequence[str], most: int = 16, joint: str = ", ") -> str:
     """Names for a message, cut short where there are many."""
     if len(names) <= most:
-        return ", ".join(names)
-    return f"{', '.join(names[: most - 1])} ... {names[-1]}"
+        return joint.join(names)
+    return f"{joint.join(names[: most - 1])} ... {names[-1]}"
 
 
 def counted(count: int, noun: str) -> str:

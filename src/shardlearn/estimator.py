@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields, replace
 from functools import partial, reduce
 from numbers import Integral, Real
@@ -48,24 +48,27 @@ class ShardedEstimator(BaseEstimator):
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     @contextmanager
-    def _fitting(self, X: Any, sample_weight: Any, y: Any = None) -> Iterator[Shards]:
-        """The shards to fit on. If the block fails, the earlier fit is left as it was."""
+    def _renewed(self) -> Iterator[None]:
+        """Around a fit. If the block fails, the earlier fit is left as it was."""
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be a number of threads, or -1 for all cores. It is {self.n_jobs!r}.")
         earlier = dict(vars(self))
         for name in fitted_state(self):
             delattr(self, name)
         try:
-            with ExitStack() as stack:
-                if self.verbose:
-                    stack.enter_context(progress_bar(type(self).__name__))
-                shards = stack.enter_context(self._open(X, y, sample_weight, self._needs(is_fit=True), is_fit=True))
-                if self._takes_any_value:
-                    self.text_features_ = list(shards.text_features)
-                yield shards
+            with progress_bar(type(self).__name__) if self.verbose else nullcontext():
+                yield
         except BaseException:
             self.__dict__ = earlier
             raise
+
+    @contextmanager
+    def _fitting(self, X: Any, sample_weight: Any, y: Any = None) -> Iterator[Shards]:
+        """The shards to fit on."""
+        with self._renewed(), self._open(X, y, sample_weight, self._needs(is_fit=True), is_fit=True) as shards:
+            if self._takes_any_value:
+                self.text_features_ = list(shards.text_features)
+            yield shards
 
     @contextmanager
     def _applying(

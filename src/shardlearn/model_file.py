@@ -20,6 +20,9 @@ from shardlearn.forest.calibration import Calibration
 from shardlearn.forest.levels import Levels
 from shardlearn.forest.scoring import Forest
 from shardlearn.forest.trees import Nodes, Trees
+from shardlearn.records.genes import Genome
+from shardlearn.records.measure import Measure
+from shardlearn.records.topics import Projection, Smoothing
 from shardlearn.tables.paths import PathLike
 
 FORMAT_VERSION = 1
@@ -28,12 +31,29 @@ _DOCUMENT = "model.json"
 _ESTIMATORS = (
     "AntColonyClustering",
     "CostSensitiveForest",
+    "FrisTax",
     "GeneticKMeans",
     "OrthonormalizedPLS",
+    "RecordClustering",
     "RegularizedCCA",
     "RegularizedPCA",
 )
-_RECORDS = {record.__name__: record for record in (Preparation, Forest, Binning, Levels, Trees, Nodes, Calibration)}
+_RECORDS = {
+    record.__name__: record
+    for record in (
+        Preparation,
+        Forest,
+        Binning,
+        Levels,
+        Trees,
+        Nodes,
+        Calibration,
+        Measure,
+        Genome,
+        Projection,
+        Smoothing,
+    )
+}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
     *(ValueError, TypeError, LookupError, AttributeError, OverflowError),

@@ -6,12 +6,16 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+Details = Callable[[], dict[str, Any]]
+"""The current `genomes` and cluster `sizes`, worked out only for a watcher that asks, perhaps on another thread."""
+
 
 @dataclass(frozen=True)
 class Progress:
     stage: str
     done: float | None = None  # the share of the stage's budget that is spent, where that is known
     figures: dict[str, Any] = field(default_factory=dict)
+    details: Details = dict
 
 
 Watcher = Callable[[Progress], None]

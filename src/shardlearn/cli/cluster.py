@@ -27,7 +27,7 @@ def run(workplace: Workplace, counts: range, method: str, metric: str, max_time:
         verbose=sys.stderr.isatty() and len(counts) == 1,
     )
     with workplace.rows_to_fit(template) as (shards, preparation):
-        template._require_enough_rows(shards)
+        template._require_enough_rows(shards.census.rows)
         model, figures = _best(template, counts, shards, Silhouette(shards, metric, settings.seed), console)
         model.set_params(verbose=False, n_jobs=None).preparation_ = preparation
         sizes = [round(weight) for weight in model.cluster_weights_]

@@ -68,6 +68,10 @@ def records(**fields: np.ndarray) -> np.ndarray:
     return joined
 
 
+def dense(X: Matrix) -> np.ndarray:
+    return X.toarray(order="C") if sparse.issparse(X) else X
+
+
 def densified(block: Block) -> Block:
     return block.with_features(block.X.toarray()) if sparse.issparse(block.X) else block
 

@@ -79,6 +79,7 @@ class Shards(Source):
 
     feature_names: list[str] | None = None
     text_features: Sequence[int] = ()
+    keys_are_rows = True  # their numbers, as opposed to hashes
     _steps: tuple[Step, ...] = ()
 
     @property

@@ -57,3 +57,9 @@ class ParquetFile:
                 yield file
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"Cannot read {self.path} as Parquet: {error} Check that the file is whole.") from None
+
+
+def open_parquet(path: Path) -> ParquetFile | None:
+    """None for a file of any other format."""
+    with open_bytes(path) as stream, path.open("rb") as raw:
+        return ParquetFile(path, is_wrapped=raw.read(4) != MAGIC) if stream.read(4) == MAGIC else None

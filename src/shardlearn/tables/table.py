@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from shardlearn.errors import InputError, counted, listing
 from shardlearn.tables.columns import Column, Kind, describe, same_name
-from shardlearn.tables.delimited import DelimitedFile
+from shardlearn.tables.grids import open_grid
 from shardlearn.tables.numbers import BadCellError, marks_proven, present
 from shardlearn.tables.options import ReadOptions
-from shardlearn.tables.parquet import MAGIC, ParquetFile
-from shardlearn.tables.paths import PathLike, find_files, open_bytes
+from shardlearn.tables.parquet import ParquetFile, open_parquet
+from shardlearn.tables.paths import PathLike, find_files
 from shardlearn.tables.selection import Rows, Selection
+from shardlearn.tables.text_table import TextTable
 
 HEAD_ROWS = 2000
 
@@ -23,10 +24,8 @@ class Part:
     """One file, with its columns under the table's names."""
 
     def __init__(self, path: Path, options: ReadOptions, first: "Part | None") -> None:
-        with open_bytes(path) as stream, path.open("rb") as raw:
-            is_parquet, is_wrapped = stream.read(4) == MAGIC, raw.read(4) != MAGIC
-        self.file = ParquetFile(path, is_wrapped) if is_parquet else DelimitedFile(path, options)
-        self._decimal = options.decimal
+        self.file: ParquetFile | TextTable = open_parquet(path) or TextTable(open_grid(path, options), options.header)
+        self._decimal = (self.file.grid.decimal if isinstance(self.file, TextTable) else None) or options.decimal
         self._own_names = _matched_names(self.file, first.file if first else self.file)
 
     def batches(self, names: Sequence[str], groups: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
@@ -48,7 +47,7 @@ class Part:
 
     def decimal_mark(self, name: str) -> str:
         """By the column's own first cells, else by the other columns', else by the separator."""
-        if self._decimal or not isinstance(self.file, DelimitedFile):
+        if self._decimal or not isinstance(self.file, TextTable):
             return self._decimal or "."
         if self._marks[name]:
             return min(self._marks[name])
@@ -147,7 +146,7 @@ class Table:
         return list(dict.fromkeys(column for column in found.values() if column))
 
 
-def _matched_names(file: DelimitedFile | ParquetFile, first: DelimitedFile | ParquetFile) -> dict[str, str]:
+def _matched_names(file: TextTable | ParquetFile, first: TextTable | ParquetFile) -> dict[str, str]:
     """A file's own name for each of the first file's columns."""
     if file.is_text != first.is_text:
         raise InputError(f"{first.path} and {file.path} are of different formats. Give only text, or only Parquet.")

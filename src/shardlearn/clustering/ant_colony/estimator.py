@@ -91,7 +91,7 @@ class AntColonyClustering(CentresEstimator):
         """Cluster an array, a data frame, a sparse matrix or a `scan` of files. `y` is ignored."""
         self._check_parameters()
         with time_limit(self.max_time) as deadline, self._fitting(X, sample_weight) as shards:
-            self._require_enough_rows(shards)
+            self._require_enough_rows(shards.census.rows)
             found, log = cluster(shards, self._settings(Habits), self._generator(), deadline)
             self.objective_, self.history_, self.n_iter_ = found.cost, log.entries, max(len(log.entries), 1)
             self._adopt(shards, found.means.astype(shards.census.dtype), found.mass, found.labels_of)
@@ -103,7 +103,7 @@ class AntColonyClustering(CentresEstimator):
             return -shards.aggregate(partial(summed_distances, self.cluster_centers_), operator.add)
 
     def _check_parameters(self) -> None:
-        self._require_count("n_clusters")
+        super()._check_parameters()
         self._require_number("max_time", optional=True)
         self._require_count("n_ants")
         self._require_count("n_elite")

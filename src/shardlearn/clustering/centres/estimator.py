@@ -1,24 +1,20 @@
 """What the estimators whose model is k centres have in common."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from shardlearn.clustering.centres.metrics import METRICS, Euclidean, tally_all_rows
+from shardlearn.clustering.estimator import Clusterer
 from shardlearn.engine.block import Block
 from shardlearn.engine.shards import Shards
-from shardlearn.errors import InputError, counted
-from shardlearn.estimator import ShardedEstimator
 
 
-class CentresEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, ShardedEstimator):
-    n_clusters: int
+class CentresEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     metric: str
     cluster_centers_: np.ndarray
 
@@ -48,34 +44,14 @@ class CentresEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _require_enough_rows(self, shards: Shards) -> None:
-        rows = shards.census.rows
-        if rows < self.n_clusters:
-            raise InputError(
-                f"Cannot make {self.n_clusters} clusters from {counted(rows, 'row')} (n_samples={rows}). "
-                f"Ask for {rows} or fewer."
-            )
-
     def _adopt(
         self, shards: Shards, centres: np.ndarray, mass: np.ndarray, labels_of: Callable[[Block], np.ndarray]
     ) -> None:
         self.cluster_centers_, self.cluster_weights_, self.labels_ = centres, mass, shards.transform(labels_of)
-        if (filled := np.count_nonzero(mass)) < self.n_clusters:
-            message = (
-                f"Only {filled} of the {self.n_clusters} clusters have rows: the data has too few distinct rows. "
-                f"Ask for {filled} or fewer."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        self._warn_of_empty_clusters(mass)
 
     def _fits_together(self) -> bool:
-        centres = self.cluster_centers_
-        return (
-            super()._fits_together()
-            and centres.dtype in (np.float32, np.float64)
-            and centres.shape[1:] == (self.n_features_in_,)
-            and centres.size > 0
-            and bool(np.isfinite(centres).all())
-        )
+        return super()._fits_together() and self._are_centres(self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shardlearn.clustering.centres.nearest import find_nearest, squared_distance_matrix
 from shardlearn.clustering.centres.sums import Tally, squared_errors, squared_lengths, tally
-from shardlearn.engine.block import Block, Matrix, records
+from shardlearn.engine.block import Block, Matrix, dense, records
 from shardlearn.engine.shards import Shards, merge_each
 
 
@@ -58,7 +58,7 @@ class Cosine(Euclidean):
         return float(sums.squared.sum()) / 2
 
     def distances(self, centres: np.ndarray, block: Block) -> np.ndarray:
-        return np.clip(1 - _unit_rows(block.X) @ centres.T, 0, 2).astype(block.X.dtype, copy=False)
+        return np.clip(1 - dense(_unit_rows(block.X) @ centres.T), 0, 2).astype(block.X.dtype, copy=False)
 
     def _tally(self, X: Matrix, weights: np.ndarray, centres: np.ndarray) -> Tally:
         labels, is_zero = find_nearest(X, centres), squared_lengths(X) == 0

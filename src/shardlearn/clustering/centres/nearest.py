@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shardlearn.clustering.centres.sums import squared_lengths
 from shardlearn.clustering.centres.tiles import lesser, squared_distance
-from shardlearn.engine.block import Matrix
+from shardlearn.engine.block import Matrix, dense
 from shardlearn.jit import inlined, inner, kernel, read_only
 from shardlearn.jit.simd import WIDTH, aligned_zeros, bits, load, multiply_add, splat, store, where
 
@@ -38,15 +38,21 @@ def find_nearest_in_groups(
     return labels
 
 
-def squared_distance_matrix(X: Matrix, centres: np.ndarray) -> np.ndarray:
+def grouped(labels: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in order of their labels, and where each label's rows begin."""
+    order = np.argsort(labels.astype(np.min_scalar_type(groups)), kind="stable")  # up to 16 bits get NumPy's radix sort
+    return order, np.concatenate([[0], np.cumsum(np.bincount(labels, minlength=groups))])
+
+
+def squared_distance_matrix(X: Matrix, centres: Matrix) -> np.ndarray:
     """(n, k), in float64."""
     centres = centres.astype(np.float64, copy=False)
-    if sparse.issparse(X):
+    if sparse.issparse(X) or sparse.issparse(centres):
         X = X.astype(np.float64, copy=False)
     else:
-        origin = np.median(centres, axis=0)
+        origin = np.median(centres[:31], axis=0)
         X, centres = X - origin, centres - origin
-    squared = X @ (-2 * centres.T)
+    squared = dense(X @ (-2 * centres.T))
     squared += squared_lengths(centres)
     squared += squared_lengths(X)[:, None]
     return np.maximum(squared, 0, out=squared)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shardlearn.clustering.centres.nearest import find_nearest, find_nearest_in_groups
+from shardlearn.clustering.centres.nearest import find_nearest, find_nearest_in_groups, grouped
 from shardlearn.clustering.centres.seeding import draw_seeds
 from shardlearn.clustering.centres.sums import Tally, squared_errors, tally
 from shardlearn.clustering.centres.tiles import weighted_points
@@ -54,7 +54,7 @@ class _Atlas:
     seed: int
 
     def survey(self, block: Block) -> Survey:
-        rows, bounds = _grouped(find_nearest(block.X, self.regions), len(self.regions))
+        rows, bounds = grouped(find_nearest(block.X, self.regions), len(self.regions))
         return self._settle(block, find_nearest_in_groups(block.X, rows, bounds, self.anchors, self.anchor_bounds))
 
     def merge(self, left: Survey, right: Survey) -> Survey:
@@ -84,7 +84,7 @@ class _Atlas:
 
 def _draw_atlas(sampled: Block, cells: int, regions: np.ndarray, rng: np.random.Generator) -> _Atlas:
     labels = find_nearest(sampled.X, regions)
-    rows, bounds = _grouped(labels, len(regions))
+    rows, bounds = grouped(labels, len(regions))
     # m cells leave about S / m of a region's scatter S, and the sum of those is least where m follows sqrt(S).
     spread = np.sqrt(tally(sampled.X, sampled.weights, regions, labels).squared)
     shares = 1 + (cells * spread / (spread.sum() or 1)).astype(int)
@@ -103,9 +103,3 @@ def _spread(block: Block, count: int, rng: np.random.Generator) -> np.ndarray:
     offsets = block.X - block.X[0]
     points = weighted_points(offsets / (np.abs(offsets).max() or 1), block.weights / block.weights.max(), np.float32)
     return block.X[draw_seeds(points, count, rng)[0]]
-
-
-def _grouped(labels: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in order of their labels, and where each label's rows begin."""
-    order = np.argsort(labels.astype(np.min_scalar_type(groups)), kind="stable")  # up to 16 bits get NumPy's radix sort
-    return order, np.concatenate([[0], np.cumsum(np.bincount(labels, minlength=groups))])

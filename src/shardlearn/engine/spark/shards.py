@@ -55,6 +55,8 @@ class Frame(Source):
 
 
 class SparkShards(Shards):
+    keys_are_rows = False
+
     def __init__(self, frame: DataFrame, reading: Reading, packed: DataFrame, threads: Threads) -> None:
         self._frame, self._packed, self._threads = frame, packed, threads
         self._column = "block"

@@ -15,10 +15,11 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions
 from shardlearn.engine.spark.columns import column, is_ml_vector
 from shardlearn.engine.spark.text import join_cells, split_lines
 from shardlearn.errors import InputError, listing
-from shardlearn.tables.delimited import DelimitedFile
+from shardlearn.tables.grids import Text
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.parquet import MAGIC
 from shardlearn.tables.table import HEAD_ROWS, Table
+from shardlearn.tables.text_table import TextTable
 from shardlearn.tables.writing import csv_header, numeric_marks
 
 _FILE, _POSITION, _ORDER = "shardlearn file", "shardlearn position", "shardlearn order"
@@ -46,7 +47,7 @@ class SparkTable:
         else:
             scratch.write_bytes(b"\n".join(first_lines))
         self.head = Table(scratch, options)
-        if isinstance(layout := self.head.parts[0].file, DelimitedFile):
+        if isinstance(layout := self.head.parts[0].file, TextTable):
             self.frame = self._split(lines, layout, first_lines[: layout.lines_above])
 
     def marks(self, names: Sequence[str]) -> dict[str, str]:
@@ -77,8 +78,10 @@ class SparkTable:
         metadata = functions.col("_metadata")
         return frame.select("*", metadata.file_path.alias(_FILE), metadata.row_index.alias(_POSITION))
 
-    def _split(self, lines: DataFrame, layout: DelimitedFile, heading: list[bytes]) -> DataFrame:
-        if layout.encoding.lower().startswith("utf-16"):
+    def _split(self, lines: DataFrame, layout: TextTable, heading: list[bytes]) -> DataFrame:
+        if not isinstance(layout.grid, Text):
+            raise InputError(f"With Spark, give {self.files[0]} as CSV or Parquet; or leave out --engine spark.")
+        if layout.grid.encoding.lower().startswith("utf-16"):
             raise InputError(f"Spark cannot cut {self.files[0]}, which is UTF-16, into lines. Save it as UTF-8.")
         width = len(layout.names)
         schema = ", ".join([*(f"c{i} string" for i in range(width + 1)), f"c{width + 1} long"])

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shardlearn.errors import InputError
-from shardlearn.tables.delimited import DelimitedFile
+from shardlearn.tables.text_table import TextTable
 from shardlearn.tables.writing import csv_lines
 
 Batches = Iterator[pa.RecordBatch]
 
 
-def split_lines(layout: DelimitedFile, heading: list[bytes], batches: Batches) -> Batches:
+def split_lines(layout: TextTable, heading: list[bytes], batches: Batches) -> Batches:
     """(line, file, start of its split) as (cells..., file, start). Every file must begin with the `heading`."""
     split, above = None, heading
     for batch in batches:
@@ -36,7 +36,7 @@ def join_cells(names: list[str], marks: Mapping[str, str | None], batches: Batch
     return (pa.record_batch([csv_lines(batch.rename_columns(names), marks)], ["value"]) for batch in batches)
 
 
-def _parse(excerpt: DelimitedFile) -> list[pa.RecordBatch]:
+def _parse(excerpt: TextTable) -> list[pa.RecordBatch]:
     try:
         batches = list(excerpt.batches(excerpt.names))
     except InputError as error:  # its line number counts from the excerpt

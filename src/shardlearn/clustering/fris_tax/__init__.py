@@ -1,0 +1,1 @@
+"""FRiS-Tax: clusters around pillars, which are rows chosen by rival similarity."""

@@ -1,0 +1,1 @@
+"""Bibliographic records: reading them, their similarity, and its tuning."""

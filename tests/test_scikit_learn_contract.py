@@ -4,6 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from shardlearn import (
     AntColonyClustering,
     CostSensitiveForest,
+    FrisTax,
     GeneticKMeans,
     OrthonormalizedPLS,
     RegularizedCCA,
@@ -17,7 +18,7 @@ WEIGHTS_AS_REPEATS = dict.fromkeys(
 
 
 @parametrize_with_checks(
-    [GeneticKMeans(3), AntColonyClustering(3), CostSensitiveForest(30)],
+    [GeneticKMeans(3), AntColonyClustering(3), FrisTax(3), CostSensitiveForest(30)],
     expected_failed_checks=lambda _: WEIGHTS_AS_REPEATS,
 )
 def test_scikit_learns_own_checks(estimator, check):

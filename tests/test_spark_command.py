@@ -29,7 +29,7 @@ def test_text_files_give_the_local_result(command, on_spark, tmp_path):
     result, expected = (pd.read_csv(f"{folder}/result.csv", dtype=str) for folder in ("out", "local"))
     pd.testing.assert_frame_equal(result.drop(columns="cluster"), expected.drop(columns="cluster"))
     assert adjusted_rand_score(expected.cluster, result.cluster) == 1
-    assert sorted(path.name for path in Path("out").iterdir()) == ["model.shardlearn", "result.csv"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["model.shardlearn", "report.html", "result.csv"]
 
 
 def test_parquet_and_a_model_at_an_address(on_spark, tmp_path):

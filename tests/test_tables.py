@@ -66,7 +66,7 @@ def test_gives_the_result_of_the_clean_file(command, name):
         ("a,b\nx,y\nz,w\n", "no column of numbers"),
         (HEADER, "no rows"),
         ("", "is empty"),
-        (bytes(range(256)) * 9, "neither text nor Parquet"),
+        (bytes(range(256)) * 9, "not text, a spreadsheet or Parquet"),
         (b"PAR1 and no more", "as Parquet"),
     ],
     ids=range(12),

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from shardlearn.model_file import load, save
     from shardlearn.records.estimator import RecordClustering
     from shardlearn.records.reading import read_records
+    from shardlearn.reporting.models import report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "RegularizedPCA",
     "load",
     "read_records",
+    "report",
     "save",
     "scan",
     "use_executor",
@@ -47,6 +49,7 @@ _HOMES = {
     "RegularizedPCA": "decomposition.estimators",
     "load": "model_file",
     "read_records": "records.reading",
+    "report": "reporting.models",
     "save": "model_file",
     "scan": "engine.files",
     "use_executor": "engine.executor",

@@ -72,11 +72,11 @@ class ShardedEstimator(BaseEstimator):
 
     @contextmanager
     def _applying(
-        self, X: Any, sample_weight: Any = None, y: Any = None, with_target: bool = False
+        self, X: Any, sample_weight: Any = None, y: Any = None, target: Literal["labels", "any"] | None = None
     ) -> Iterator[Shards]:
         """The shards to apply the fitted model to, prepared as those of the fit were."""
         check_is_fitted(self)
-        needs = replace(self._needs(is_fit=False), target=self._target if with_target else None)
+        needs = replace(self._needs(is_fit=False), target=target)
         with self._open(X, y, sample_weight, needs, is_fit=False) as shards:
             yield reduce(Shards.map, self._preparing_steps(), shards)
 

@@ -3,7 +3,10 @@
 import atexit
 import gc
 import re
+import shlex
+from collections.abc import Callable
 from enum import StrEnum
+from inspect import signature
 from typing import Annotated, Any
 
 import typer
@@ -48,11 +51,10 @@ class Penalty(StrEnum):
 class ClusterMethod(StrEnum):
     genetic = "genetic"
     ants = "ants"
+    fris = "fris"
 
 
-Tables = Annotated[
-    list[str], Argument(metavar="TABLE...", help="CSV, TSV or Parquet files, compressed or not; or globs.")
-]
+Tables = Annotated[list[str], Argument(metavar="TABLE...", help="CSV, Excel, JSON Lines or Parquet files; or globs.")]
 Columns = Annotated[
     list[str] | None, Option(metavar="LIST", help="Use only these: names, positions from 1, 2-5, last.")
 ]
@@ -64,6 +66,7 @@ Cost = Annotated[
 ]
 Out = Annotated[str | None, Option(metavar="DIR", help="Write the results into this folder.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
+Watch = Annotated[bool, Option("--watch", help="Follow the fit on a page in your browser.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Threads.  [default: all cores]")]
 EngineOption = Annotated[Engine, Option(help="Where the work runs. Start 'mpi' under mpiexec.")]
@@ -98,17 +101,19 @@ def shardlearn_command(
 @app.command()
 def cluster(
     tables: Tables,
-    k: Annotated[str, Option("-k", "--clusters", metavar="K", help="How many clusters, or a range to try: 2..20.")],
+    k: Annotated[str, Option("-k", "--clusters", metavar="K", help="How many; a range to try, 2..20; for fris, auto.")],
     method: Annotated[
-        ClusterMethod, Option(help="By squared distances, or by unsquared ones.")
+        ClusterMethod, Option(help="By squared distances, by unsquared ones, or around typical rows.")
     ] = ClusterMethod.genetic,
     metric: Annotated[Metric, Option(help="How to measure distance.")] = Metric.euclidean,
     max_time: Annotated[float | None, Option(min=0, metavar="SECONDS", help="Search for this long.")] = None,
+    merge: Annotated[bool, Option("--merge", help="For fris: join clusters into classes of any shape.")] = False,
     columns: Columns = None,
     ignore: Ignore = None,
     standardize: Standardize = False,
     out: Out = None,
     json: Json = False,
+    watch: Watch = False,
     seed: Seed = 0,
     jobs: Jobs = None,
     engine: EngineOption = Engine.local,
@@ -120,9 +125,8 @@ def cluster(
     decimal: Decimal = None,
 ) -> None:
     """Sort the rows of a table into clusters."""
-    _perform(
-        "cluster", locals(), counts=_cluster_counts(k), method=method.value, metric=metric.value, max_time=max_time
-    )
+    search = {"method": method.value, "metric": metric.value, "max_time": max_time, "merge": merge}
+    _perform(cluster, locals(), counts=_cluster_counts(k), **search)
 
 
 @app.command()
@@ -140,6 +144,7 @@ def reduce(
     standardize: Standardize = False,
     out: Out = None,
     json: Json = False,
+    watch: Watch = False,
     seed: Seed = 0,
     jobs: Jobs = None,
     engine: EngineOption = Engine.local,
@@ -154,7 +159,7 @@ def reduce(
     if penalty is None and (alpha != "cv" or max_features):
         raise typer.BadParameter("they need --penalty, such as l1.", param_hint="--alpha and --max-features")
     size = {"alpha": _penalty_size(alpha), "max_features": max_features, "penalty": penalty and penalty.value}
-    _perform("reduce", locals(), method=method.value, targets=target or [], are_classes=classes, n_components=n, **size)
+    _perform(reduce, locals(), method=method.value, targets=target or [], are_classes=classes, n_components=n, **size)
 
 
 @app.command()
@@ -170,6 +175,7 @@ def classify(
     ignore: Ignore = None,
     out: Out = None,
     json: Json = False,
+    watch: Watch = False,
     seed: Seed = 0,
     jobs: Jobs = None,
     engine: EngineOption = Engine.local,
@@ -182,7 +188,33 @@ def classify(
 ) -> None:
     """Learn to tell classes apart, however rare."""
     scoring = {"target": target, "folds": cv, "test": test or [], "costs": cost or []}
-    _perform("classify", locals(), **scoring, n_estimators=trees, n_parts=parts)
+    _perform(classify, locals(), **scoring, n_estimators=trees, n_parts=parts)
+
+
+@app.command()
+def records(
+    tables: Annotated[
+        list[str], Argument(metavar="FILE...", help="BibTeX, RIS, PubMed, Web of Science, CSV, Excel, JSON or Parquet.")
+    ],
+    k: Annotated[str, Option("-k", "--clusters", metavar="K", help="How many topics, or auto.")] = "auto",
+    labels: Annotated[str | None, Option(metavar="COLUMN", help="Tune on the records that have a label here.")] = None,
+    embedding: Annotated[str | None, Option(metavar="COLUMN", help="Compare these vectors too.")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="LIST", help="Leave these fields out, such as series.")] = None,
+    out: Out = None,
+    json: Json = False,
+    watch: Watch = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    engine: EngineOption = Engine.local,
+    master: Master = None,
+    remote: Remote = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+) -> None:
+    """Sort a bibliography into topics, each with a typical paper."""
+    if len(counts := _cluster_counts(k) or ["auto"]) > 1:
+        raise typer.BadParameter(f"{k!r}. Give one number, or auto.", param_hint="-k")
+    _perform(records, locals(), n_clusters=counts[0], labels=labels, embedding=embedding)
 
 
 @app.command()
@@ -203,10 +235,12 @@ def apply(
     decimal: Decimal = None,
 ) -> None:
     """Apply a fitted model to new rows."""
-    _perform("apply", locals(), path=model, costs=cost or [])
+    _perform(apply, locals(), path=model, costs=cost or [])
 
 
-def _cluster_counts(text: str) -> range:
+def _cluster_counts(text: str) -> range | None:
+    if text.strip().lower() == "auto":
+        return None
     match = re.fullmatch(r"(\d+)(?:(?:\.\.|-)(\d+))?", text.strip())
     if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
         raise typer.BadParameter(f"{text!r}. Give a number from 1 up, or a range such as 2..20.", param_hint="-k")
@@ -220,12 +254,26 @@ def _penalty_size(text: str) -> str | float:
         raise typer.BadParameter(f"{text!r}. Give a number, or cv.", param_hint="--alpha") from None
 
 
-def _perform(command: str, options: dict[str, Any], **arguments: Any) -> None:
-    settings = Settings.among(options)
+def _command_line(command: Callable[..., None], options: dict[str, Any]) -> str:
+    """One that gives the same result. It names no cluster, since an address can hold a secret."""
+    words = ["shardlearn", command.__name__, *options["tables"]]
+    for name, parameter in signature(command).parameters.items():
+        value, flag = options[name], f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+        if value == parameter.default or name in ("tables", "out", "json", "watch", "master", "remote"):
+            continue
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{name}")
+        else:
+            words += [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]
+    return shlex.join(words)
+
+
+def _perform(command: Callable[..., None], options: dict[str, Any], **arguments: Any) -> None:
+    settings = Settings.among(options | {"command_line": _command_line(command, options)})
     if (settings.master or settings.remote) and settings.engine != Engine.spark:
         raise typer.BadParameter("they go with --engine spark.", param_hint="--master and --remote")
     if settings.master and settings.remote:
         raise typer.BadParameter("give only one of them.", param_hint="--master and --remote")
     from shardlearn.cli.session import perform
 
-    raise typer.Exit(perform(command, settings, arguments))
+    raise typer.Exit(perform(command.__name__, settings, arguments))

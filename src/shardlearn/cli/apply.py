@@ -2,21 +2,19 @@
 
 from importlib import import_module
 
-from shardlearn.cli.workplace import Workplace
+from shardlearn.cli.desk import Desk
 from shardlearn.errors import InputError
 
-_COMMANDS = {
-    "CostSensitiveForest": "classify",
-    "GeneticKMeans": "cluster",
-    "AntColonyClustering": "cluster",
-} | dict.fromkeys(("OrthonormalizedPLS", "RegularizedCCA", "RegularizedPCA"), "reduce")
+_COMMANDS = (
+    {"CostSensitiveForest": "classify", "RecordClustering": "records"}
+    | dict.fromkeys(("AntColonyClustering", "FrisTax", "GeneticKMeans"), "cluster")
+    | dict.fromkeys(("OrthonormalizedPLS", "RegularizedCCA", "RegularizedPCA"), "reduce")
+)
 
 
-def run(workplace: Workplace, path: str, costs: list[str]) -> None:
-    model = workplace.load(path).set_params(n_jobs=workplace.settings.jobs)
+def run(desk: Desk, path: str, costs: list[str]) -> None:
+    model = desk.load(path).set_params(n_jobs=desk.settings.jobs)
     command = _COMMANDS[type(model).__name__]
     if costs and command != "classify":
         raise InputError(f"--cost is for a model from classify, and this one is from {command}. Leave it out.")
-    extra = [costs] * (command == "classify")
-    with workplace.rows_for(model) as shards:
-        import_module(f"shardlearn.cli.{command}").apply(workplace, model, shards, *extra)
+    import_module(f"shardlearn.cli.{command}").apply(desk, model, *[costs] * (command == "classify"))

@@ -11,23 +11,24 @@ import numpy as np
 from sklearn.base import clone
 
 from shardlearn.cli.console import Console
-from shardlearn.cli.workplace import Output, Workplace
+from shardlearn.cli.desk import Desk
+from shardlearn.cli.workplace import Output
 from shardlearn.engine.block import Block
 from shardlearn.engine.sampling import row_uniforms
 from shardlearn.engine.shards import Shards
 from shardlearn.errors import InputError, counted, listing
 from shardlearn.forest.estimator import CostSensitiveForest
-from shardlearn.forest.out_of_bag import g_mean
+from shardlearn.forest.out_of_bag import g_mean, outcome_matrix
 from shardlearn.forest.scoring import Scorer
+from shardlearn.jit.clock import is_stopped
+from shardlearn.reporting import forest
 
 Outcomes = Counter[tuple[str, str]]
 """Rows by their true and their predicted label."""
 
 
-def run(
-    workplace: Workplace, target: str, folds: int | None, test: list[str], costs: list[str], **settings: Any
-) -> None:
-    console, seed = workplace.console, workplace.settings.seed
+def run(desk: Desk, target: str, folds: int | None, test: list[str], costs: list[str], **settings: Any) -> None:
+    workplace, console, seed = desk.open_tables(), desk.console, desk.settings.seed
     model = CostSensitiveForest(**settings, random_state=seed, n_jobs=workplace.settings.jobs)
     tester = workplace.beside(test) if test else None
     with workplace.rows_with_target(model, [target]) as shards:
@@ -36,7 +37,7 @@ def run(
         if costs:
             model.set_params(cost_matrix=_cost_matrix(costs, model))
         scorer = replace(model._scorer(), is_out_of_bag=True)
-        console.say(f"Grew {counted(model.n_estimators, 'tree')} on {counted(model.n_parts_, 'part')}.")
+        console.say(f"Grew {counted(len(model.forest_.trees.sizes), 'tree')} on {counted(model.n_parts_, 'part')}.")
         order = np.argsort(-model.feature_importances_, kind="stable")
         importances = {str(model.feature_names_in_[j]): float(model.feature_importances_[j]) for j in order}
         console.say(f"Most important: {', '.join(f'{n} {share:.0%}' for n, share in list(importances.items())[:6])}.")
@@ -45,23 +46,29 @@ def run(
         model.oob_confusion_matrix_, model.oob_g_mean_ = np.array(figures["confusion"], float), figures["g_mean"]
         console.summary |= figures | {"average_precision": model.oob_average_precision_}
         console.say(f"Average precision {model.oob_average_precision_:.3f}.")
-        if folds:
+        if folds and not is_stopped():
             outcomes = _cross_validate(model, shards, folds, costs)
             console.summary["cv"] = _report(f"Cross-validated on {folds} folds", outcomes, console)
+        tested = None
         if tester:
             with tester.rows_for(model, workplace.targets) as rows:
-                console.summary["test"] = _report("On the test rows", _outcomes(rows, model._scorer()), console)
+                outcomes = _outcomes(rows, model._scorer())
+            console.summary["test"] = _report("On the test rows", outcomes, console)
+            tested = outcome_matrix(outcomes, labels)
         workplace.write(shards.transform(scorer), _columns(model), model.set_params(n_jobs=None))
+    desk.publish(model, lambda: forest.describe(model, tested))
 
 
-def apply(workplace: Workplace, model: CostSensitiveForest, shards: Shards, costs: list[str]) -> None:
+def apply(desk: Desk, model: CostSensitiveForest, costs: list[str]) -> None:
     if costs:
         model.set_params(cost_matrix=_cost_matrix(costs, model))
-    predicted = shards.aggregate(partial(_count_predictions, model._scorer()), operator.add)
-    counts = dict(zip(map(str, model.classes_), predicted.tolist(), strict=True))
-    workplace.console.summary["predicted"] = counts
-    workplace.console.say(f"Predicted: {listing([f'{label} ({count:,})' for label, count in counts.items()])}.")
-    workplace.write(shards.transform(model._scorer()), _columns(model))
+    workplace = desk.open_tables()
+    with workplace.rows_for(model) as shards:
+        predicted = shards.aggregate(partial(_count_predictions, model._scorer()), operator.add)
+        counts = dict(zip(map(str, model.classes_), predicted.tolist(), strict=True))
+        desk.console.summary["predicted"] = counts
+        desk.console.say(f"Predicted: {listing([f'{label} ({count:,})' for label, count in counts.items()])}.")
+        workplace.write(shards.transform(model._scorer()), _columns(model))
 
 
 def _columns(model: CostSensitiveForest) -> list[Output]:
@@ -123,7 +130,7 @@ def _count_predictions(scorer: Scorer, block: Block) -> np.ndarray:
 
 def _report(title: str, outcomes: Outcomes, console: Console, /) -> dict[str, Any]:
     labels = sorted({label for pair in outcomes for label in pair}, key=_in_class_order(console.summary["classes"]))
-    confusion = np.array([[outcomes[true, predicted] for predicted in labels] for true in labels])
+    confusion = outcome_matrix(outcomes, labels)
     right, rows, flagged = confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
     recall = {label: hit / count if count else None for label, hit, count in zip(labels, right, rows, strict=True)}
     precision = {

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, TextIO
 
+from shardlearn.tables.layout import free_name
+
 
 class Console:
     def __init__(self, as_json: bool) -> None:
@@ -34,6 +36,21 @@ class Console:
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
         self.say(*("  ".join(map(str.rjust, row, widths)).rstrip() for row in [header, *rows]))
+
+    def free_names(self, names: Sequence[str], taken: Sequence[str]) -> list[str]:
+        """For the columns that a result adds."""
+        free = [free_name(name, taken) for name in names]
+        for old, new in zip(names, free, strict=True):
+            if old != new:
+                self.note(f"The table has a column {old!r}, so the new one is {new!r}.")
+        return free
+
+    def wrote(self, paths: list[str]) -> None:
+        self.say(
+            f"Wrote {' and '.join(paths)}." if paths else "Nothing was written. To keep the result, give --out DIR."
+        )
+        if paths:
+            self.summary["written"] = paths
 
     def fail(self, message: str) -> int:
         write(f"Error: {self._unaliased(message)}", sys.stderr)

@@ -10,9 +10,12 @@ from typing import Any
 from numba.core import event
 
 from shardlearn.cli.console import Console, write
+from shardlearn.cli.desk import Desk
 from shardlearn.cli.settings import Settings
+from shardlearn.cli.stopping import ctrl_c_stopping
 from shardlearn.engine.executor import use_executor
 from shardlearn.errors import InputError, require_extra
+from shardlearn.jit.clock import Stop, stoppable
 
 
 def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
@@ -27,7 +30,11 @@ def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
             warnings.simplefilter("always", UserWarning)
             warnings.simplefilter("ignore", FutureWarning)  # of libraries, to their callers
             warnings.showwarning = lambda message, *_, **__: console.note(f"Warning: {message}")
-            import_module(f"shardlearn.cli.{command}").run(_workplace(settings, console, stack), **arguments)
+            desk, stop = _desk(settings, console, stack), stack.enter_context(stoppable())
+            stack.enter_context(ctrl_c_stopping(stop, settings))
+            if settings.watch:
+                _watch(desk, stop, command, stack)
+            import_module(f"shardlearn.cli.{command}").run(desk, **arguments)
     except InputError as error:
         return console.fail(str(error))
     except OSError as error:
@@ -36,10 +43,12 @@ def perform(command: str, settings: Settings, arguments: dict[str, Any]) -> int:
     except MemoryError:
         return console.fail("There is not enough memory. Use fewer columns, or fewer threads with --jobs.")
     except KeyboardInterrupt:
-        write("Interrupted. Nothing was written.", sys.stderr)
+        write("Interrupted." if "written" in console.summary else "Interrupted. Nothing was written.", sys.stderr)
         return 130
+    if stop.is_pressed:
+        console.note("The search was stopped early, and this is the best that it had found.")
     console.finish()
-    return 0
+    return 130 if stop.is_pressed and not settings.watch else 0
 
 
 def _becomes_mpi_master(stack: ExitStack) -> bool:
@@ -53,11 +62,19 @@ def _becomes_mpi_master(stack: ExitStack) -> bool:
     return executor is not None
 
 
-def _workplace(settings: Settings, console: Console, stack: ExitStack) -> Any:
+def _desk(settings: Settings, console: Console, stack: ExitStack) -> Desk:
     if settings.engine != "spark":
-        return import_module("shardlearn.cli.local_workplace").LocalWorkplace(settings, console)
+        return Desk(settings, console)
     require_extra("pyspark", "spark")
-    return import_module("shardlearn.cli.spark_workplace").open_workplace(settings, console, stack)
+    return import_module("shardlearn.cli.spark_workplace").SparkDesk(settings, console, stack)
+
+
+def _watch(desk: Desk, stop: Stop, command: str, stack: ExitStack) -> None:
+    from shardlearn.reporting.live import LivePage, serving
+
+    page = stack.enter_context(serving(LivePage(f"shardlearn {command}", stop.press)))
+    desk.show = page.finish
+    write(f"Watch at {page.address}", sys.stderr)
 
 
 class _CompilingNotice(event.Listener):

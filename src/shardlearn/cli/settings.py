@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 MODEL_NAME = "model.shardlearn"
+REPORT_NAME = "report.html"
 
 
 @dataclass(frozen=True)
@@ -14,12 +15,14 @@ class Settings:
     seed: int
     jobs: int | None
     separator: str | None
-    header: bool | None
     encoding: str | None
-    decimal: str | None
     engine: str
     master: str | None
     remote: str | None
+    command_line: str
+    header: bool | None = None
+    decimal: str | None = None
+    watch: bool = False
     columns: list[str] | None = None
     ignore: list[str] | None = None
     standardize: bool = False

@@ -1,26 +1,22 @@
 """What every command does with its table, on any engine: choose columns, fill gaps, and write the results."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from shardlearn.atomic import replacing
 from shardlearn.cli.console import Console
-from shardlearn.cli.settings import MODEL_NAME, Settings
+from shardlearn.cli.settings import Settings
+from shardlearn.engine.block import Block
 from shardlearn.engine.preparation import Gaps, Preparation, learn_preparation
 from shardlearn.engine.shards import Needs, Shards, Source
 from shardlearn.errors import InputError, counted, listing
 from shardlearn.estimator import ShardedEstimator
-from shardlearn.model_file import load, write_model
 from shardlearn.tables.columns import choose_features, resolve
-from shardlearn.tables.layout import free_name
 from shardlearn.tables.table import Table
-from shardlearn.tables.writing import result_name
 
 
 class Output(NamedTuple):
@@ -42,6 +38,7 @@ class Workplace(ABC):
     def __init__(self, settings: Settings, console: Console, table: Table) -> None:
         self.settings, self.console, self._table = settings, console, table
         self.targets: list[str] = []
+        self.sample: Block  # of the rows to fit, before they were prepared
         self._used: list[str] = []
 
     @abstractmethod
@@ -55,9 +52,6 @@ class Workplace(ABC):
     @abstractmethod
     def _reopen(self, settings: Settings, console: Console) -> "Workplace": ...
 
-    def load(self, path: str) -> Any:
-        return load(Path(path, MODEL_NAME) if Path(path).is_dir() else path)
-
     def beside(self, tables: list[str]) -> "Workplace":
         """For further tables, which are only read and have no place in the summary."""
         return self._reopen(
@@ -66,11 +60,16 @@ class Workplace(ABC):
 
     @contextmanager
     def rows_to_fit(
-        self, model: ShardedEstimator, targets: Sequence[str] = (), may_standardize: bool = True
+        self,
+        model: ShardedEstimator,
+        targets: Sequence[str] = (),
+        may_standardize: bool = True,
+        reads_target: bool = False,
     ) -> Iterator[tuple[Shards, Preparation]]:
         """The chosen columns, filled and perhaps standardised; and how that was done."""
-        with self._open(replace(model._needs(is_fit=True), allow_missing=True, digest=None), targets) as shards:
-            preparation = learn_preparation(
+        needs = replace(model._needs(is_fit=True), allow_missing=True, digest=None)
+        with self._open(replace(needs, target="any") if reads_target else needs, targets) as shards:
+            preparation, self.sample = learn_preparation(
                 shards, self._count_gaps(shards), self.settings.standardize and may_standardize
             )
             yield shards.map(preparation, shards.census), preparation
@@ -92,14 +91,10 @@ class Workplace(ABC):
     def write(self, scored: Any, outputs: Sequence[Output], model: ShardedEstimator | None = None) -> None:
         """`scored` is what `Shards.transform` gave."""
         if self.settings.out is None:
-            self.console.say("Nothing was written. To keep the result, give --out DIR.")
-            return
-        renamed = [output._replace(name=free_name(output.name, self._table.names)) for output in outputs]
-        for old, new in zip(outputs, renamed, strict=True):
-            if old != new:
-                self.console.note(f"The table has a column {old.name!r}, so the new one is {new.name!r}.")
-        paths = self.console.summary["written"] = self._write(scored, renamed, model)
-        self.console.say(f"Wrote {' and '.join(paths)}.")
+            return self.console.wrote([])
+        names = self.console.free_names([output.name for output in outputs], self._table.names)
+        renamed = [output._replace(name=name) for output, name in zip(outputs, names, strict=True)]
+        return self.console.wrote(self._write(scored, renamed, model))
 
     @contextmanager
     def _open(self, needs: Needs, targets: Sequence[str]) -> Iterator[Shards]:
@@ -137,27 +132,3 @@ class Workplace(ABC):
                 f"column's median: {listing([f'{name} ({count:,})' for name, count in counts.items()])}."
             )
         return gaps
-
-    def _check_folder(self, out: Path, inputs: Sequence[Path]) -> None:
-        """Before the work, not after it."""
-        if not next(folder for folder in (out, *out.absolute().parents) if folder.exists()).is_dir():
-            raise InputError(f"--out {out} is a file, or lies under one. Name a folder.")
-        for target in (out / result_name(self._table), out / MODEL_NAME):
-            if target.is_dir():
-                raise InputError(f"{target} is a folder, so no result can go there. Give another --out.")
-            if target.exists() and any(target.samefile(path) for path in inputs if path.exists()):
-                raise InputError(f"{target} is an input, and the result would replace it. Give another --out.")
-
-    def _fill_folder(
-        self, out: Path, write_result: Callable[[Path], None], model: ShardedEstimator | None
-    ) -> list[str]:
-        """The files take their places only once all are whole."""
-        paths = [out / result_name(self._table)] + [out / MODEL_NAME] * (model is not None)
-        out.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            drafts = [stack.enter_context(replacing(path)) for path in paths]
-            write_result(drafts[0])
-            if model is not None:
-                with drafts[1].open("wb") as file:
-                    write_model(model, file)
-        return list(map(str, paths))

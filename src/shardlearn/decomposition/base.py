@@ -96,7 +96,7 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ShardedEs
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R^2: the mean over the targets, with classes one-hot coded; or for PCA, of X as a whole."""
-        with self._applying(X, sample_weight, y, with_target=True) as shards:
+        with self._applying(X, sample_weight, y, self._target) as shards:
             weight, error, first, second = shards.aggregate(self._scorer().errors, operator.add)
         spread = np.maximum(second - first**2 / weight, 0)
         if not self._target:
@@ -213,6 +213,10 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ShardedEs
             return Projection(scores, Affine(origin, self.loadings_ * self.scale_, self.mean_, False), None, False)
         estimates = Affine(origin, self.loadings_, self.target_mean_, False)
         return Projection(scores, estimates, getattr(self, "classes_", None), True)
+
+    def _effects(self) -> np.ndarray:
+        """The change in each score for one deviation of each column: a weight in its own unit says little."""
+        return self.components_ * self.deviation_ / self.scale_
 
     @property
     def _n_features_out(self) -> int:

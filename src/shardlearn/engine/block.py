@@ -68,6 +68,10 @@ def records(**fields: np.ndarray) -> np.ndarray:
     return joined
 
 
+def without_target(block: Block) -> Block:
+    return replace(block, y=None)
+
+
 def dense(X: Matrix) -> np.ndarray:
     return X.toarray(order="C") if sparse.issparse(X) else X
 

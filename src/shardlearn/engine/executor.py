@@ -6,12 +6,21 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Protocol
 
 from shardlearn.engine.threads import serial_blas
 from shardlearn.errors import InputError
 
-_chosen: ContextVar[tuple[Executor, int | None] | None] = ContextVar("executor", default=None)
+
+class Crew(Protocol):
+    """Workers elsewhere, for data that is in this process."""
+
+    count: int
+
+    def map(self, fn: Callable[[Any, Any], Any], tasks: Sequence[Any], shared: Any) -> Iterator[Any]: ...
+
+
+_hire: ContextVar[Callable[[int], Crew] | None] = ContextVar("hire", default=None)
 
 _KEPT = 2  # shared values on each worker
 _kept: dict[str, Any] = {}
@@ -29,11 +38,23 @@ def use_executor(executor: Executor, workers: int | None = None) -> Iterator[Exe
             f"use_executor needs a concurrent.futures.Executor, and this is {executor!r}. "
             "MPICommExecutor gives one only on rank 0: fit there alone."
         )
-    token = _chosen.set((executor, workers))
-    try:
+    count = workers or getattr(executor, "num_workers", getattr(executor, "_max_workers", None))
+    with using_crew(lambda threads: Delegate(executor, count or threads)):
         yield executor
+
+
+@contextmanager
+def using_crew(hire: Callable[[int], Crew]) -> Iterator[None]:
+    """`hire` is given a fit's number of threads."""
+    token = _hire.set(hire)
+    try:
+        yield
     finally:
-        _chosen.reset(token)
+        _hire.reset(token)
+
+
+def crew_in_use(threads: int) -> Crew | None:
+    return hire(threads) if (hire := _hire.get()) else None
 
 
 class Delegate:
@@ -44,15 +65,6 @@ class Delegate:
         self._executor = executor
         self._shared: Any = self
         self._name, self._parcel = "", b""
-
-    @classmethod
-    def in_use(cls, default_count: int) -> "Delegate | None":
-        if (chosen := _chosen.get()) is None:
-            return None
-        executor, count = chosen
-        return cls(
-            executor, count or getattr(executor, "num_workers", getattr(executor, "_max_workers", default_count))
-        )
 
     def map(self, fn: Callable[[Any, Any], Any], tasks: Sequence[Any], shared: Any) -> Iterator[Any]:
         """`fn(shared, task)` in order. With one task in flight for each worker, one sent again finds the idle one."""

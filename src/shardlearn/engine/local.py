@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from shardlearn.engine.block import Block, Inspection, Matrix, numbered_block, rows_per_block
-from shardlearn.engine.executor import Delegate
+from shardlearn.engine.executor import crew_in_use
 from shardlearn.engine.shards import Regrouping, Result, Shards, Shared, Task, after_steps
 from shardlearn.engine.threads import Threads
 
@@ -30,11 +30,11 @@ class LocalShards(Shards):
     ) -> None:
         self.feature_names = feature_names
         self._pieces, self._are_portable = pieces, are_portable
-        self._threads, self._delegate = threads, Delegate.in_use(threads.count)
+        self._threads, self._crew = threads, crew_in_use(threads.count)
 
     @property
     def workers(self) -> int:
-        return (self._delegate or self._threads).count
+        return (self._crew or self._threads).count
 
     def aggregate(self, fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self._each_piece(partial(_fold, partial(after_steps, self._steps, fn), merge)))
@@ -46,8 +46,8 @@ class LocalShards(Shards):
     def run(
         self, fn: Callable[[Shared, Task], Result], tasks: Sequence[Task], shared: Shared, seconds: float
     ) -> list[Result]:
-        if self._delegate:
-            return list(self._delegate.map(fn, tasks, shared))
+        if self._crew:
+            return list(self._crew.map(fn, tasks, shared))
         return self._threads.run(partial(fn, shared), tasks, seconds)
 
     def regroup(
@@ -65,8 +65,8 @@ class LocalShards(Shards):
         return results
 
     def _each_piece(self, fn: Callable[[Piece], Result]) -> Iterator[Result]:
-        if self._delegate and self._are_portable:
-            return self._delegate.map(operator.call, self._pieces, fn)
+        if self._crew and self._are_portable:
+            return self._crew.map(operator.call, self._pieces, fn)
         return map(fn, self._pieces) if len(self._pieces) == 1 else self._threads.map(fn, self._pieces)
 
 

@@ -49,24 +49,24 @@ class Gaps:
         return Gaps(self.rows + other.rows, self.by_column + other.by_column)
 
 
-def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> Preparation:
-    """Medians, and with `standardize` the means and deviations of the filled columns.
+def learn_preparation(shards: Shards, gaps: Gaps, standardize: bool) -> tuple[Preparation, Block]:
+    """Medians, and with `standardize` the means and deviations of the filled columns; and a sample of the rows.
 
     Every column must have a value. On large data, medians are those of a sample.
     """
     census = shards.census
     size = max((_MEDIAN_VALUES if gaps.rows else _MEDIAN_VALUES_FOR_LATER) // census.features, 1000)
     # Each column's own rows are sampled where it is mostly empty, or a sample of all rows might hold none.
-    medians = _medians(sample(shards, size, seed=0))
+    medians = _medians(rows := sample(shards, size, seed=0))
     for column in np.flatnonzero(gaps.by_column > census.rows / 2).tolist() if census.rows > size else ():
         medians[column] = _medians(sample(shards.map(partial(_present, column)), size, seed=0))[0]
     filling = Preparation(medians, np.zeros_like(medians), np.ones_like(medians))
     if not standardize:
-        return filling
+        return filling, rows
     sums = shards.map(filling, census).aggregate(partial(_power_sums, medians), operator.add)
     mean, mean_square = sums / census.rows
     deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
-    return replace(filling, offset=medians + mean, scale=np.where(deviation > 0, deviation, 1))
+    return replace(filling, offset=medians + mean, scale=np.where(deviation > 0, deviation, 1)), rows
 
 
 def _medians(rows: Block) -> np.ndarray:

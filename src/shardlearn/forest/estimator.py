@@ -15,9 +15,11 @@ from shardlearn.errors import InputError, listing
 from shardlearn.estimator import ShardedEstimator
 from shardlearn.forest.calibration import calibrate
 from shardlearn.forest.fitting import Design, Grown, grow_forest
-from shardlearn.forest.out_of_bag import average_precision, confusion_matrix, g_mean
+from shardlearn.forest.out_of_bag import average_precision, confusion_matrix, curves, g_mean, precision_recall
 from shardlearn.forest.scoring import Scorer, label_text
 from shardlearn.jit.clock import time_limit
+
+_CURVES = 6
 
 
 class CostSensitiveForest(ClassifierMixin, ShardedEstimator):
@@ -72,6 +74,9 @@ class CostSensitiveForest(ClassifierMixin, ShardedEstimator):
         The geometric mean of its recalls.
     oob_average_precision_ : float
         The mean over every class but the commonest; with two classes, that of the rare one.
+    oob_curves_ : dict
+        For the positions of the six rarest classes, points of `precision` against `recall`, and of the `observed`
+        share against the `predicted` probability.
 
     Examples
     --------
@@ -162,7 +167,9 @@ class CostSensitiveForest(ClassifierMixin, ShardedEstimator):
         self.oob_confusion_matrix_ = confusion_matrix(labels, predicted, weights, len(classes.mass))
         self.oob_g_mean_ = g_mean(self.oob_confusion_matrix_)
         rare = np.delete(np.arange(len(classes.mass)), classes.mass.argmax())
-        precisions = [average_precision(labels == c, probabilities[:, c], weights) for c in rare]
+        precisions = [average_precision(*precision_recall(labels == c, probabilities[:, c], weights)) for c in rare]
+        drawn = sorted(rare.tolist(), key=classes.mass.__getitem__)[:_CURVES]
+        self.oob_curves_ = {c: curves(labels == c, probabilities[:, c], weights) for c in drawn}
         self.oob_average_precision_ = float(np.mean(precisions))
 
     def _costs(self) -> np.ndarray:

@@ -66,9 +66,10 @@ def grow(part: Part, planting: Planting) -> tuple[list[Trees], np.ndarray]:
     indices = np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32), np.empty(width, np.int32)
     stacks = np.empty((STACK, 3), np.int64), np.empty((STACK + 1, classes, 3), np.int64)
     nodes = Nodes.blank(2 * rows + 1, rows + classes)
-    trees, importances = [], np.zeros(width)
+    trees: list[Trees] = []
+    importances = np.zeros(width)
     for multiplier, shares in zip(planting.multipliers, planting.shares, strict=True):
-        if time.time() > planting.deadline[0]:
+        if trees and time.time() > planting.deadline[0]:
             break
         class_weights = part.class_weights * (shares.max() / shares)
         scratch = _Scratch(*indices, *stacks, class_weights * part.members.units, class_weights)

@@ -1,10 +1,12 @@
 """What the trees say of the rows that they did not draw, in bounded space, and the figures that follow."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 _VALUES = 2**22
+_PROBABILITY_EDGES = 0.01, 0.1, 0.3, 0.5, 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,31 @@ def g_mean(confusion: np.ndarray) -> float:
     return float(np.exp(np.log(recalls).mean())) if recalls.all() else 0.0
 
 
-def average_precision(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+def outcome_matrix(outcomes: Mapping[tuple[str, str], int], labels: Sequence[str]) -> np.ndarray:
+    """The confusion matrix of counts by true and predicted label."""
+    return np.array([[outcomes.get((true, predicted), 0) for predicted in labels] for true in labels])
+
+
+def precision_recall(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each threshold, from the highest."""
     order = np.argsort(-scores)
     ends = np.append(np.diff(scores[order]) != 0, True)
     found, flagged = ((weights * kind)[order].cumsum()[ends] for kind in (is_positive, 1))
-    return float(np.diff(found, prepend=0) @ (found / np.maximum(flagged, 1e-300)) / max(found[-1], 1e-300))
+    return found / np.maximum(flagged, 1e-300), found / max(found[-1], 1e-300)
+
+
+def average_precision(precision: np.ndarray, recall: np.ndarray) -> float:
+    return float(np.diff(recall, prepend=0) @ precision)
+
+
+def curves(is_positive: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> dict[str, list[float]]:
+    """A few points of precision against recall, and of the observed share against the predicted probability."""
+    precision, recall = precision_recall(is_positive, probabilities, weights)
+    steps = np.unique(np.minimum(recall.searchsorted(np.linspace(0.01, 1, 100)), len(recall) - 1))
+    bins = np.digitize(probabilities, _PROBABILITY_EDGES)
+    mass, predicted, observed = (np.bincount(bins, weights * values) for values in (1, probabilities, is_positive))
+    shares = {"predicted": predicted[mass > 0] / mass[mass > 0], "observed": observed[mass > 0] / mass[mass > 0]}
+    return {
+        name: values.tolist()
+        for name, values in ({"precision": precision[steps], "recall": recall[steps]} | shares).items()
+    }

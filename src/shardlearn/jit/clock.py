@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -66,10 +67,43 @@ class Deadline:
             self.at[0] += seconds
 
 
+class Stop:
+    """Ends the searches under it early, from any thread. Each then finishes with the best that it has."""
+
+    def __init__(self) -> None:
+        self.is_pressed = False
+        self.deadlines: list[Deadline] = []
+
+    def press(self) -> None:
+        self.is_pressed = True
+        for deadline in self.deadlines:
+            deadline.expire()
+
+
+_stop: ContextVar[Stop | None] = ContextVar("stop", default=None)
+
+
+@contextmanager
+def stoppable() -> Iterator[Stop]:
+    token = _stop.set(stop := Stop())
+    try:
+        yield stop
+    finally:
+        _stop.reset(token)
+
+
+def is_stopped() -> bool:
+    return (stop := _stop.get()) is not None and stop.is_pressed
+
+
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[Deadline]:
     """A deadline that expires when the block is left, so that Ctrl-C stops the kernels on other threads."""
     deadline = Deadline(seconds)
+    if stop := _stop.get():
+        stop.deadlines.append(deadline)
+        if stop.is_pressed:
+            deadline.expire()
     try:
         if seconds is None:
             yield deadline

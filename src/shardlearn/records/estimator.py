@@ -27,6 +27,7 @@ from shardlearn.records.trial import Rules
 from shardlearn.records.tuning import Breeding
 
 _LEAST_LABELS = 20
+_NEARLY = 0.97
 _RECORDS_A_TOPIC = 5  # at least, where their number is to be found
 _PAPERS_MOST_CLUSTERS = 15
 
@@ -37,7 +38,7 @@ class RecordClustering(PillarClusterer):
     Parameters
     ----------
     n_clusters : int or "auto", default="auto"
-        "auto" keeps the count with the highest mean FRiS value. With labels it is a gene.
+        "auto" keeps the fewest whose mean FRiS value is within 3% of the highest. With labels it is a gene.
     fields : list of str, optional
         Which of title, authors, keywords, abstract, year, series and udc to use. By default, all.
     embedding : str, default="embedding"
@@ -141,7 +142,8 @@ class RecordClustering(PillarClusterer):
                 topics, self.tuning_ = sorter.tune(default, alleles, codes, self._settings(Breeding), log)
             elif len(counts) > 1:
                 qualities = sorter.survey(default, counts)
-                topics = sorter.sort(self._default(records, max(qualities, key=qualities.__getitem__)))
+                fewest = min(k for k in qualities if qualities[k] >= _NEARLY * max(qualities.values()))
+                topics = sorter.sort(self._default(records, fewest))
             else:
                 topics = sorter.sort(default)
             self._adopt_topics(sorter, topics, records)
@@ -170,7 +172,10 @@ class RecordClustering(PillarClusterer):
 
     def _place(self, X: Any) -> np.ndarray:
         with open_threads(self.n_jobs) as threads:
-            return self._placer().place(as_records(as_frame(X), self.fields_, self.embedding), threads)
+            return self._placer().place(self._records(X), threads)
+
+    def _records(self, X: Any) -> Records:
+        return as_records(as_frame(X), self.fields_, self.embedding)
 
     def _placer(self) -> Placer:
         check_is_fitted(self)

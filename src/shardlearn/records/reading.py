@@ -64,7 +64,7 @@ class Bibliography:
             messages.append(f"Could not read {counted(len(self.unread), 'record')}. {'. '.join(self.unread)}.")
         if self.duplicates:
             pairs = listing([f"{copy} = {first}" for copy, first in self.duplicates], most=6, joint="; ")
-            messages.append(f"Found {counted(len(self.duplicates), 'duplicate record')}, and kept them: {pairs}.")
+            messages.append(f"Found and kept {counted(len(self.duplicates), 'duplicate record')}: {pairs}.")
         return messages
 
 

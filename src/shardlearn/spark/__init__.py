@@ -5,10 +5,13 @@ from shardlearn.errors import require_extra
 require_extra("pyspark", "spark")
 
 import shardlearn  # noqa: E402
+from shardlearn.spark.records import wrap_records  # noqa: E402
 from shardlearn.spark.stages import from_local, wrap  # noqa: E402
 
 GeneticKMeans, GeneticKMeansModel = wrap(shardlearn.GeneticKMeans, outputs=["prediction"])
 AntColonyClustering, AntColonyClusteringModel = wrap(shardlearn.AntColonyClustering, outputs=["prediction"])
+FrisTax, FrisTaxModel = wrap(shardlearn.FrisTax, outputs=["prediction", "fris"])
+RecordClustering, RecordClusteringModel = wrap_records()
 CostSensitiveForest, CostSensitiveForestModel = wrap(
     shardlearn.CostSensitiveForest, inputs=["label"], outputs=["rawPrediction", "probability", "prediction"]
 )
@@ -25,10 +28,14 @@ __all__ = [
     "AntColonyClusteringModel",
     "CostSensitiveForest",
     "CostSensitiveForestModel",
+    "FrisTax",
+    "FrisTaxModel",
     "GeneticKMeans",
     "GeneticKMeansModel",
     "OrthonormalizedPLS",
     "OrthonormalizedPLSModel",
+    "RecordClustering",
+    "RecordClusteringModel",
     "RegularizedCCA",
     "RegularizedCCAModel",
     "RegularizedPCA",

@@ -17,9 +17,9 @@ def algorithm_defaults(estimator: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in parameters.items() if name not in _LOCAL_ONLY}
 
 
-def column_defaults(inputs: Sequence[str], outputs: Sequence[str]) -> dict[str, Any]:
+def column_defaults(roles: Sequence[str]) -> dict[str, Any]:
     """Each role, such as "label" or "prediction", has a column that is named after it by default."""
-    return {f"{role}Col": role for role in ("features", *inputs, *outputs)} | {"weightCol": None, "seed": 0}
+    return {f"{role}Col": role for role in roles}
 
 
 class GeneratedParams(Params):

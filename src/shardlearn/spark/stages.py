@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspark.ml import Estimator, Model
 from pyspark.ml.functions import array_to_vector
-from pyspark.sql import DataFrame, types
+from pyspark.sql import Column, DataFrame, types
 from sklearn.utils.validation import check_is_fitted
 
 from shardlearn.engine.spark.columns import column, output_column, scalar_names, select
@@ -34,19 +34,20 @@ class _Stage(GeneratedParams, Persistent):
 class SparkEstimator(_Stage, Estimator):
     def _fit(self, dataset: DataFrame) -> "SparkModel":
         parameters = {name: self.getOrDefault(name) for name in algorithm_defaults(self._estimator)}
-        local = self._estimator(**parameters)
-        if "random_state" in local.get_params():
-            local.set_params(random_state=self.getOrDefault("seed") % 2**64)
+        local = self._estimator(**parameters, random_state=self.getOrDefault("seed") % 2**64)
         local._check_parameters()
+        self._fit_local(local, dataset)
+        model = _MODELS[self._estimator]()
+        model._local = local
+        return self._copyValues(model._resetUid(self.uid))
+
+    def _fit_local(self, local: Any, dataset: DataFrame) -> None:
         needs, weight = local._needs(is_fit=True), self.getOrDefault("weightCol") or None
         selection = select(
             dataset, needs, self._columns("features"), self._columns("label") if needs.target else (), weight
         )
         local.fit(Frame(dataset, Reading(selection)))
         detach(local)
-        model = _MODELS[self._estimator]()
-        model._local = local
-        return self._copyValues(model._resetUid(self.uid))
 
 
 class SparkModel(_Stage, Model):
@@ -68,20 +69,13 @@ class SparkModel(_Stage, Model):
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        local, features = self._configured(), self._columns("features")
         wanted = {role: name for role in self._outputs if (name := self.getOrDefault(f"{role}Col"))}
         taken = {name.lower() for name in dataset.columns}
         for role, name in wanted.items():
             if name.lower() in taken:
                 raise InputError(f"The frame has a column {name!r} already. Drop it, or set {role}Col.")
-        if local._feature_names and sorted(features) == sorted(local._feature_names):
-            features = local._feature_names
-        needs = local._needs(is_fit=False)
-        reading = Reading(select(dataset, needs, features), {}, needs.allow_missing, local.n_features_in_)
         scratch = free_name("shardlearn", dataset.columns)
-        scored = dataset.withColumn(scratch, output_column(dataset, reading, local._row_scorer(), is_keyed=False))
-        if local._feature_names and scalar_names(dataset, features) not in (None, local._feature_names):
-            raise InputError(f"featuresCol must be the columns of the fit: {listing(local._feature_names)}.")
+        scored = dataset.withColumn(scratch, self._scored(dataset))
         kinds = scored.schema[scratch].dataType
         assert isinstance(kinds, types.StructType)
         for role, name in wanted.items():
@@ -92,19 +86,34 @@ class SparkModel(_Stage, Model):
             scored = scored.withColumn(name, array_to_vector(values) if is_vector else values)
         return scored.drop(scratch)
 
+    def _scored(self, dataset: DataFrame) -> Column:
+        """A struct of the outputs."""
+        local, features = self._configured(), self._columns("features")
+        if local._feature_names and sorted(features) == sorted(local._feature_names):
+            features = local._feature_names
+        needs = local._needs(is_fit=False)
+        reading = Reading(select(dataset, needs, features), {}, needs.allow_missing, local.n_features_in_)
+        scored = output_column(dataset, reading, local._row_scorer(), is_keyed=False)
+        if local._feature_names and scalar_names(dataset, features) not in (None, local._feature_names):
+            raise InputError(f"featuresCol must be the columns of the fit: {listing(local._feature_names)}.")
+        return scored
+
 
 def wrap(estimator: type[ShardedEstimator], outputs: Sequence[str], inputs: Sequence[str] = ()) -> tuple[Any, Any]:
     """The Spark Estimator and Model of an estimator whose `_scorer` gives these outputs."""
-    defaults = algorithm_defaults(estimator) | column_defaults(inputs, outputs)
-    body = members(estimator, defaults) | {
-        "_estimator": estimator,
-        "_outputs": outputs,
-        "__module__": "shardlearn.spark",
-    }
-    name = estimator.__name__
+    columns = column_defaults(("features", *inputs, *outputs)) | {"weightCol": None}
+    return generate(estimator, columns, outputs, SparkEstimator, SparkModel)
+
+
+def generate(
+    estimator: type[ShardedEstimator], columns: dict[str, Any], outputs: Sequence[str], fitter: type, model: type
+) -> tuple[Any, Any]:
+    """Subclasses of these two stages, with Params for the estimator's parameters and the columns."""
+    defaults, name = algorithm_defaults(estimator) | columns | {"seed": 0}, estimator.__name__
+    body = members(estimator, defaults) | {"_estimator": estimator, "_outputs": outputs, "__module__": __package__}
     about = f"`shardlearn.{name}` on Spark. Its parameters are: {', '.join(defaults)}."
-    _MODELS[estimator] = type(f"{name}Model", (SparkModel,), body | {"__doc__": SparkModel.__doc__})
-    return type(name, (SparkEstimator,), body | {"__doc__": about}), _MODELS[estimator]
+    _MODELS[estimator] = type(f"{name}Model", (model,), body | {"__doc__": SparkModel.__doc__})
+    return type(name, (fitter,), body | {"__doc__": about}), _MODELS[estimator]
 
 
 def from_local(local: ShardedEstimator, **columns: Any) -> SparkModel:
@@ -114,6 +123,8 @@ def from_local(local: ShardedEstimator, **columns: Any) -> SparkModel:
     check_is_fitted(local)
     parameters = {name: getattr(local, name) for name in algorithm_defaults(type(local))}
     names = [re.sub(r"\[\d+]$", "", name) for name in local._feature_names or ()]  # v[0], v[1] came from column v
-    model = _MODELS[type(local)](**parameters | {"featuresCol": list(dict.fromkeys(names)) or "features"} | columns)
+    model = _MODELS[type(local)](
+        **parameters | ({"featuresCol": list(dict.fromkeys(names))} if names else {}) | columns
+    )
     model._local = deepcopy(local)
     return model

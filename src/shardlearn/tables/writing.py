@@ -1,6 +1,6 @@
 """A result: the rows of the input as they were, with columns added."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -56,10 +56,17 @@ def _write_parquet(table: Table, added: Mapping[str, np.ndarray], used: set[str]
 
 def _write_csv(table: Table, added: Mapping[str, np.ndarray], used: set[str], path: Path) -> None:
     marks = {part: numeric_marks(table, part, used) for part in table.parts}
+    write_csv(path, [*table.names, *added], ((batch, marks[part]) for part, batch in _extended(table, added)))
+
+
+def write_csv(
+    path: Path, names: Sequence[str], batches: Iterable[tuple[pa.RecordBatch, Mapping[str, str | None]]]
+) -> None:
+    """Each batch comes with its `numeric_marks`."""
     with path.open("wb") as file:
-        file.write(_joined(csv_header([*table.names, *added])))
-        for part, batch in _extended(table, added):
-            file.write(_joined(csv_lines(batch, marks[part])))
+        file.write(_joined(csv_header(names)))
+        for batch, marks in batches:
+            file.write(_joined(csv_lines(batch, marks)))
 
 
 def numeric_marks(table: Table, part: Part, used: Collection[str]) -> dict[str, str | None]:

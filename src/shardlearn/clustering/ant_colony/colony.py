@@ -1,6 +1,7 @@
 """The first parallel model: ants are tasks, on the rows or on their summary."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ class Colony:
                 leader, best = _cheapest([leader, elite[0]]), _cheapest([best, elite[0]])
             best = best or self._any_answer()
             mean = np.mean([find.cost for find in ants or elite or [best]])
-            self.log.record("iteration", best=best.cost * unit, mean=float(mean) * unit)
+            self.log.record("iteration", partial(self._details, best), best=best.cost * unit, mean=float(mean) * unit)
             if habits.descent and idle >= _STAGNATION:
                 leader, idle, fruitless = None, 0, fruitless + 1
             if (
@@ -83,6 +84,9 @@ class Colony:
                 or habits.n_clusters == 1
             ):
                 return best
+
+    def _details(self, best: Find) -> dict[str, Any]:
+        return {"sizes": self.arena.sizes(best.labels, self.ground.clusters)}
 
     def _iterate(self, pheromone: Pheromone, is_fresh: bool) -> tuple[list[Find], list[Find]]:
         """The ants' finds and the elite's, best first. With no pheromone to follow, scouts take the ants' place."""

@@ -59,6 +59,10 @@ class Arena:
     def scatter(self) -> float:
         return self.reduction.summary.scatter / self.cost_unit
 
+    def sizes(self, labels: np.ndarray, clusters: int) -> np.ndarray:
+        """The rows in each cluster, for labels of the points."""
+        return np.bincount(labels, self.reduction.summary.weights, clusters)
+
     def admit(self, centres: np.ndarray) -> np.ndarray:
         """Centres among the rows, as centres among the points."""
         basis = self.reduction.basis

@@ -88,7 +88,9 @@ def _best(findings: list[Finding]) -> Finding:
 
 def _draw_voters(shards: Shards, rng: np.random.Generator) -> Block:
     """In random order, so that the first few are a sample too."""
-    size = _VOTERS if shards.census.is_sparse else np.clip(_VOTER_VALUES // max(shards.census.features, 1), 6000, _VOTERS)
+    size = (
+        _VOTERS if shards.census.is_sparse else np.clip(_VOTER_VALUES // max(shards.census.features, 1), 6000, _VOTERS)
+    )
     drawn = sample(shards.thinned(size), size, int(rng.integers(2**63)))
     return drawn.take(np.argsort(rng.exponential(size=len(drawn)) / drawn.weights))
 

@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from shardlearn.clustering.centres.arena import Arena
 from shardlearn.clustering.centres.effort import DEFAULT_WORK, WORK_PER_SECOND, Logbook, sweep_work
+from shardlearn.clustering.centres.nearest import find_nearest
 from shardlearn.clustering.genetic.breeding import Birth, Chromosome, Habitat, Operators, bear
 from shardlearn.engine.shards import Shards
 from shardlearn.evolution import Individual, Island, are_clones, distinct, migrate, ranked, select_parents, survivors
@@ -21,6 +24,7 @@ _ISLAND_SIZE = 8
 _STALL = 3  # generations without a better chromosome
 _MIGRATION_INTERVAL = 3
 _FINALISTS = 3
+_SHOWN_GENES = 3  # centres, and coordinates of each
 
 Population = list[Individual[Chromosome]]
 
@@ -139,8 +143,24 @@ class Search:
         unit = self._arena.cost_unit
         self._log.record(
             "generation",
+            partial(self._details, islands, champion.genome),
             best=champion.genome.cost * unit,
             mean=sum(individual.genome.cost for individual in population) / len(population) * unit,
             islands=[island[0].genome.cost * unit for island in islands],
         )
         return champion
+
+    def _details(self, islands: list[Island[Chromosome]], champion: Chromosome) -> dict[str, Any]:
+        arena = self._arena
+
+        def genes(chromosome: Chromosome) -> str:
+            centres = arena.restore(chromosome.centres[:_SHOWN_GENES])[:, :_SHOWN_GENES]
+            return "  ".join(f"({', '.join(f'{value:.3g}' for value in centre)})" for centre in centres)
+
+        genomes = [
+            {"island": number, "cost": float(one.genome.cost * arena.cost_unit), "first_centres": genes(one.genome)}
+            for number, island in enumerate(islands, 1)
+            for one in island
+        ]
+        sizes = arena.sizes(find_nearest(arena.points.rows, champion.centres), len(champion.centres))
+        return {"genomes": sorted(genomes, key=itemgetter("cost")), "sizes": sizes}

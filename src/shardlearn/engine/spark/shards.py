@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from shardlearn.engine.block import Block
+from shardlearn.engine.executor import using_crew
 from shardlearn.engine.shards import Census, Needs, Regrouping, Result, Shards, Shared, Source, Task, after_steps
 from shardlearn.engine.spark import tasks as executor
 from shardlearn.engine.spark.columns import inputs, output_column, scalar_names
@@ -108,8 +109,7 @@ class SparkShards(Shards):
     ) -> list[Result]:
         if len(tasks) <= self.workers or seconds * len(tasks) < _WORTH_A_JOB * self.workers:
             return self._threads.run(partial(fn, shared), tasks, seconds)
-        numbers = self._frame.sparkSession.range(0, len(tasks), 1, len(tasks))
-        return list(_in_order(numbers.mapInArrow(partial(executor.perform, fn, tasks, shared), executor.RESULTS)))
+        return list(_SparkCrew(self._frame.sparkSession, len(tasks)).map(fn, tasks, shared))
 
     def regroup(
         self, regrouping: Regrouping, fn: Callable[[Any, Task], Result], tasks: Sequence[Sequence[Task]]
@@ -124,6 +124,23 @@ class SparkShards(Shards):
             return executor.work_on_part(regrouping.join, fn, tasks, crews, group)
 
         return list(_in_order(pieces.groupBy("part", "crew").applyInArrow(work, executor.RESULTS)))
+
+
+@dataclass
+class _SparkCrew:
+    spark: SparkSession
+    count: int  # of Spark's tasks, among which ours are shared out
+
+    def map(self, fn: Callable[[Any, Any], Any], tasks: Sequence[Any], shared: Any) -> Iterator[Any]:
+        numbers = self.spark.range(0, len(tasks), 1, min(self.count, len(tasks)))
+        return _in_order(numbers.mapInArrow(partial(executor.perform, fn, tasks, shared), executor.RESULTS))
+
+
+def use_spark(spark: SparkSession) -> AbstractContextManager[None]:
+    """Within the block, a fit on data in this process sends its tasks to Spark, as many at once as it runs."""
+    return using_crew(
+        lambda _: _SparkCrew(spark, spark.range(2**20).groupBy(functions.spark_partition_id()).count().count())
+    )
 
 
 def _in_order(results: DataFrame) -> Iterator[Any]:

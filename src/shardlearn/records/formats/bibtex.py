@@ -22,20 +22,22 @@ logging.getLogger("bibtexparser").addHandler(logging.NullHandler())  # what it w
 
 def read_bibtex(text: str) -> Entries:
     found = Entries()
-    blocks: list[Block] = []
+    entries: list[Entry] = []
+    strings: dict[str, Block] = {}
     for block in bibtexparser.parse_string(text, parse_stack=[]).blocks:
         # An entry that repeats a key or a field is whole all the same.
         whole = block.ignore_error_block if isinstance(block, ParsingFailedBlock) else block
         is_stray = isinstance(block, ImplicitComment) and re.search(r"(?im)^\s*title\s*=", block.comment)
         if whole is None or is_stray:
             found.unread.append((f"line {(block.start_line or 0) + 1}", "its @, braces, quotes or commas are amiss"))
-        elif isinstance(whole, Entry | String):
-            blocks.append(whole)
-    entries = [block for block in blocks if isinstance(block, Entry)]
+        elif isinstance(whole, Entry):
+            entries.append(whole)
+        elif isinstance(whole, String):
+            strings[whole.key] = whole
     keys = [entry.key for entry in entries]
     for number, entry in enumerate(entries):
         entry.key = str(number)
-    library = bibtexparser.Library(blocks)
+    library = bibtexparser.Library([*strings.values(), *entries])
     for middleware in default_parse_stack():
         library = middleware.transform(library)
     for entry in library.entries:

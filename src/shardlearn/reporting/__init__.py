@@ -1,0 +1,1 @@
+"""The HTML page of a fitted model, saved or served live."""

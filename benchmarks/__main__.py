@@ -19,6 +19,12 @@ SUITES = (
     "decomposition_spark",
     "ants",
     "ants_spark",
+    "fris_tax",
+    "records",
+    "tables",
+    "reports",
+    "grid",
+    "grid_engines",
 )
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
-from benchmarks.measure import Measurement, duration, heading, measure, row
+from benchmarks.measure import Measurement, duration, heading, measure, ratio, row
 from shardlearn import GeneticKMeans
 
 Fit = Callable[[np.ndarray, int, int], np.ndarray]
@@ -91,7 +91,7 @@ def compare(name: str, X: np.ndarray, k: int, reference: float | None = None, is
     def cell(result: Measurement | str) -> str:
         if isinstance(result, str):
             return result
-        ratio = "" if result is default else f" ({float(f'{result.seconds / default.seconds:.2g}'):g}x)"
-        return f"{duration(result.seconds)}{ratio}, {result.quality / least - 1:+.2%}, {result.megabytes:.0f} MB"
+        versus = "" if result is default else f" ({ratio(result.seconds, default.seconds)})"
+        return f"{duration(result.seconds)}{versus}, {result.quality / least - 1:+.2%}, {result.megabytes:.0f} MB"
 
     return row([f"{name}, k={k}", *map(cell, results)])

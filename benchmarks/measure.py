@@ -41,6 +41,7 @@ def measure(
     warm_up: Callable[[], Any],
     seeds: int = 5,
     patience: float = PATIENCE,
+    limit: float = LIMIT,
 ) -> Measurement | str:
     """The median time of `job(seed)`, or the reason that there is none. Judging is not timed."""
     context = multiprocessing.get_context("fork")
@@ -49,7 +50,7 @@ def measure(
     process.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(LIMIT) else f"over {LIMIT} s"
+        return receiver.recv() if receiver.poll(limit) else f"over {limit} s"
     except EOFError:
         return "failed"
     finally:
@@ -70,6 +71,9 @@ def _run(
         warm_up()
     except ImportError:
         sender.send("not installed")
+        return
+    except (TypeError, ValueError):
+        sender.send("refuses this input")
         return
     before, times, results = peak_megabytes(), [], []
     while len(times) < seeds and sum(times) < patience:
@@ -94,6 +98,10 @@ def run_process(command: Sequence[object], variables: dict[str, str]) -> tuple[f
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def ratio(theirs: float, ours: float) -> str:
+    return f"{float(f'{theirs / ours:.2g}'):g}x"
 
 
 def heading(title: str, columns: Sequence[str]) -> Iterator[str]:

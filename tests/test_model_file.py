@@ -1,5 +1,7 @@
+import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 import twins
 from sklearn.exceptions import NotFittedError
 
+import shardlearn
 from shardlearn import GeneticKMeans, InputError, load, save
 
 X = pd.DataFrame(twins.blobs(60, 2, 3)[0].astype(np.float32), columns=["größe", "b"])
@@ -81,3 +84,64 @@ def test_a_failed_save_leaves_the_earlier_file(saved):
         save(model, saved)
     assert saved.read_bytes() == earlier
     assert list(saved.parent.iterdir()) == [saved]
+
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+OUTPUTS = json.loads((FORMAT_1 / "outputs.json").read_text())
+ROWS = pd.read_csv(FORMAT_1 / "rows.csv", dtype={"code": str})
+
+
+def rows_for(model):
+    return ROWS.reindex(columns=getattr(model, "feature_names_in_", ROWS.columns))
+
+
+def apply(model, name):
+    return getattr(model, OUTPUTS[name]["method"])(rows_for(model)[:4])
+
+
+@pytest.mark.parametrize("name", [name for name in shardlearn.__all__ if hasattr(getattr(shardlearn, name), "fit")])
+def test_a_model_of_format_1_opens_and_says_the_same(name):
+    model = load(FORMAT_1 / f"{name}.shardlearn")
+    np.testing.assert_allclose(apply(model, name), OUTPUTS[name]["values"], atol=1e-4)
+    assert "shardlearn" in shardlearn.report(model, rows_for(model)).html
+
+
+def spoiled(members, rng):
+    """With one array or one value changed, under checksums that are right."""
+    name = rng.choice(list(members)) if rng.random() < 0.6 else "model.json"
+    if name == "model.json":
+        value = document = json.loads(members[name])
+        value = document[rng.choice(["parameters", "state"])]
+        while True:
+            holder, key = (
+                value,
+                list(value)[rng.integers(len(value))] if isinstance(value, dict) else rng.integers(len(value)),
+            )
+            if not (isinstance(value := holder[key], dict | list) and value and rng.random() < 0.8):
+                break
+        holder[key] = [None, -1, 0, 10**9, 0.5, "x", [], {"array": 0}][rng.integers(8)]
+        return members | {name: json.dumps(document)}
+    array = np.load(io.BytesIO(members[name]))
+    far = np.where(rng.random(array.shape) < 0.3, np.array(rng.choice([-1, 99, 2**30])).astype(array.dtype), array)
+    np.save(
+        content := io.BytesIO(),
+        [array[1:], array[..., :1], array.T, array[None], array.astype(str), far, far][rng.integers(7)],
+    )
+    return members | {name: content.getvalue()}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_model_with_a_wrong_part_is_refused_or_still_runs(tmp_path, name):
+    with zipfile.ZipFile(FORMAT_1 / f"{name}.shardlearn") as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    refused = 0
+    for seed in range(120):
+        with zipfile.ZipFile(tmp_path / "model", "w") as archive:
+            for member, content in spoiled(members, np.random.default_rng(seed)).items():
+                archive.writestr(member, content)
+        try:
+            assert len(apply(load(tmp_path / "model"), name)) == 4
+        except InputError:
+            refused += 1
+    assert refused > 20

@@ -1,13 +1,20 @@
 """Tables as people save them."""
 
 import bz2
+import csv
 import gzip
+import io
 import json
 import lzma
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+
+from shardlearn import scan
+from shardlearn.engine.shards import Needs
 
 CLEAN = """town,höhe,shops,side
 Münster,0.5,11,n
@@ -110,3 +117,94 @@ def test_text_stays_text(command):
     result = pd.read_csv("out/result.csv")
     assert result["'=name"].tolist() == ["'=1+1", "'@SUM(A1)", "'-2+3", *cells[3:]]
     assert result["x"].tolist() == [-1.5, 2] * 4
+
+
+def numbers_in(path, **options):
+    with scan(path, **options).open(Needs(allow_missing=True)) as shards:
+        return shards.transform(lambda block: block.X)
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("seed", range(60))
+def test_a_random_table_in_a_random_dialect_gives_its_numbers_back(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    values = (rng.normal(size=(rng.integers(8, 40), rng.integers(2, 7))) * 10.0 ** rng.integers(4)).round(2)
+    values[2:, 1:][rng.random(values[2:, 1:].shape) < 0.05] = np.nan
+    separator = rng.choice([",", ";", "\t", "|", " "])
+    mark, padding = rng.choice([".", ","]), "" if separator == " " else rng.choice(["", " "])
+    missing = rng.choice(["NA", "n/a", "null", "?", "NaN", *[""] * (separator != " ")])
+    rows = [[missing if np.isnan(v) else f"{padding}{v:.2f}".replace(".", mark) for v in row] for row in values]
+    if rng.random() < 0.7:
+        rows = [[f"größe{j}" for j in range(values.shape[1])], *rows]
+        rows = [[*row, rng.choice(["Cádiz", 'a "b"', "c,d;e"])] for row in rows] if rng.random() < 0.5 else rows
+        rows = [["Survey"], [], *rows] if rng.random() < 0.3 else rows
+    rows.insert(rng.integers(4, len(rows)), [])
+    ending, quoting = rng.choice(["\n", "\r\n", "\r"]), int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    csv.writer(text := io.StringIO(), delimiter=separator, lineterminator=ending, quoting=quoting).writerows(rows)
+    content = text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    path = tmp_path / rng.choice(["t.csv", "T.TXT", "t.csv.gz"])
+    path.write_bytes(gzip.compress(content) if path.suffix == ".gz" else content)
+    np.testing.assert_array_equal(numbers_in(path), values)
+
+
+def test_a_workbook_and_json_lines_give_the_result_of_the_clean_file(command):
+    expected, result = cluster(command, CLEAN), pd.read_csv("out/result.csv")
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        pd.DataFrame().to_excel(writer, sheet_name="blank")
+        frame.to_excel(writer, sheet_name="towns", index=False, startrow=2, startcol=1)
+        writer.sheets["towns"]["B1"] = "Six towns"
+        frame.to_excel(writer, sheet_name="copy")
+    for name, content in {"t.jsonl": frame.to_json(orient="records", lines=True), "T.XLSX": book.getvalue()}.items():
+        summary = cluster(command, content, name=name)
+        assert summary["inertia"] == expected["inertia"]
+        pd.testing.assert_frame_equal(pd.read_csv("out/result.csv"), result)
+    assert "Read only the sheet 'towns' of T.XLSX, not 'copy'." in summary["notes"]
+
+
+def test_json_lines_with_nested_and_late_members(command):
+    lines = [{"id": 10**20 + i, "at": {"x": i / 2}, "v": [i, 1.5]} for i in range(5)] + [{"late": "007", "v": [1, 2]}]
+    summary = cluster(command, "\n".join(map(json.dumps, lines)))
+    assert (summary["features"], summary["cells_filled"]) == (["at.x", "v[0]", "v[1]"], {"at.x": 1})
+    assert Path("out/result.csv").read_text().splitlines()[2].startswith("100000000000000000001,0.5,1,1.5,,")
+    assert "line 3: this is not a whole JSON object" in cluster(command, '{"a": 1}\n\n{"a": \n', code=1)
+
+
+def test_a_typo_in_a_workbook_is_placed(command):
+    pd.DataFrame({"a": [1.5, 2, "3x", 4], "b": range(5, 9)}).to_excel(book := io.BytesIO(), index=False)
+    assert "row 4, column 'a': '3x'" in cluster(command, book.getvalue(), name="t.xlsx", code=1)
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_cells_that_span_lines_far_down_lose_no_row(tmp_path):
+    notes = ["plain"] * 150_000 + ["a\n1.5,b\n" * 40] * 20_000
+    pd.DataFrame({"x": np.arange(170_000) + 0.5, "note": notes}).to_csv(tmp_path / "t.csv", index=False)
+    np.testing.assert_array_equal(numbers_in(tmp_path / "t.csv")[:, 0], np.arange(170_000) + 0.5)
+
+
+def test_a_first_row_that_is_no_header_and_no_data(command):
+    assert cluster(command, "24 2\n" + "1.5 3\n4 7\n" * 12)["rows"] == 24
+    Path("t.csv").write_text("p,x,a\ne,y,a\np,x,b\ne,y,b\n")
+    assert json.loads(command("classify", "t.csv", "--target", 1, "--json").out)["rows"] == 4
+
+
+def test_apply_reads_codes_as_the_fit_did(command):
+    Path("t.csv").write_text("code,y\n" + "007,a\n7,b\nx,c\n" * 20)
+    Path("new.csv").write_text("CODE\n7\n007\n")
+    command("classify", "t.csv", "--target", "y", "--out", "o")
+    command("apply", "o", "new.csv", "--out", "p")
+    assert pd.read_csv("p/result.csv").prediction.tolist() == ["b", "a"]
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_public_tables_have_the_shape_in_their_readme(data):
+    listed = re.findall(
+        r"(?m)^\| `([\w./-]+\.gz)` \|[^|]+\| ([\d,]+) x (\d+) \|(.*?)\|",
+        (data / "README-tabular.md").read_text("utf-8"),
+    )
+    regular = [entry for entry in listed if ".tsp" not in entry[0]]
+    assert len(regular) > 40
+    for name, rows, columns, label in regular:
+        table = scan(next(data.rglob(name))).table
+        shape = sum(map(len, table.parts[0].batches(table.names))), len(table.names)
+        assert shape == (int(rows.replace(",", "")), int(columns) + ("last" in label)), name

@@ -12,6 +12,10 @@ class MissingExtraError(InputError, ImportError):
     """An optional part of shardlearn is not installed."""
 
 
+class MemoryShortageError(InputError, MemoryError):
+    """A job is too large for this machine."""
+
+
 def require_extra(module: str, extra: str) -> None:
     if find_spec(module) is None:
         raise MissingExtraError(f'This needs {module}. In a clone of shardlearn, run: pip install ".[{extra}]"')

@@ -15,13 +15,13 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shardlearn.arrays import as_matrix, as_target, as_weights
-from shardlearn.engine.block import Block, Inspection, densified
+from shardlearn.engine.block import Block, Inspection, densified, numbered_block
 from shardlearn.engine.frames import column_names, select_columns
 from shardlearn.engine.local import array_shards
 from shardlearn.engine.preparation import Preparation
 from shardlearn.engine.shards import Needs, Shards, Source, Step, after_steps
 from shardlearn.engine.threads import open_threads
-from shardlearn.errors import InputError, listing
+from shardlearn.errors import InputError, MemoryShortageError, listing
 from shardlearn.progress import progress_bar
 
 
@@ -50,16 +50,18 @@ class ShardedEstimator(BaseEstimator):
     @contextmanager
     def _renewed(self) -> Iterator[None]:
         """Around a fit. If the block fails, the earlier fit is left as it was."""
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
-            raise InputError(f"n_jobs must be a number of threads, or -1 for all cores. It is {self.n_jobs!r}.")
+        self._check_threads()
         earlier = dict(vars(self))
         for name in fitted_state(self):
             delattr(self, name)
         try:
             with progress_bar(type(self).__name__) if self.verbose else nullcontext():
                 yield
-        except BaseException:
+        except BaseException as error:
             self.__dict__ = earlier
+            if isinstance(error, MemoryError) and not isinstance(error, InputError):
+                remedy = "Use fewer columns or threads, or fit on scan() of files, which need not fit in memory"
+                raise MemoryShortageError(f"The fit ran out of memory ({error}). {remedy}.") from None
             raise
 
     @contextmanager
@@ -155,6 +157,10 @@ class ShardedEstimator(BaseEstimator):
         """A dataclass of some of the parameters, for the functions that know nothing of estimators."""
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
+    def _check_threads(self) -> None:
+        is_count = self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0)
+        self._require("n_jobs", is_count, "a number of threads, or -1 for all cores")
+
     def _require_count(self, name: str, least: int = 1, optional: bool = False) -> None:
         value = getattr(self, name)
         is_count = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
@@ -182,7 +188,13 @@ class ShardedEstimator(BaseEstimator):
         vectors = list(vars(self.preparation_).values()) if hasattr(self, "preparation_") else []
         if hasattr(self, "feature_names_in_"):
             vectors.append(self.feature_names_in_)
-        return all(vector.shape == (self.n_features_in_,) for vector in vectors)
+        are_named = all(isinstance(name, str) for name in self._feature_names or ())
+        return are_named and all(vector.shape == (self.n_features_in_,) for vector in vectors)
+
+    def _rehearse(self) -> None:
+        """Apply a loaded state that fits together to one row, so that a part of the wrong type fails now."""
+        self._check_threads()
+        self._row_scorer()(numbered_block(np.zeros((1, self.n_features_in_)), None, 0))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

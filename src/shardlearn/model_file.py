@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 from sklearn.utils.validation import check_is_fitted
 
 import shardlearn
@@ -56,7 +57,7 @@ _RECORDS = {
 }
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
-    *(ValueError, TypeError, LookupError, AttributeError, OverflowError),
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, NumbaError),
 )
 
 
@@ -120,6 +121,7 @@ def _build(document: dict[str, Any], archive: zipfile.ZipFile) -> ShardedEstimat
     model._check_parameters()
     if set(fitted_state(model)) != set(document["state"]) or not model._fits_together():
         raise ValueError("its parts do not fit together")
+    model._rehearse()
     return model
 
 

@@ -29,7 +29,7 @@ def run(desk: Desk, counts: range | None, method: str, **options: Any) -> None:
     settings, console, template = desk.settings, desk.console, _template(desk, counts, method, **options)
     workplace = desk.open_tables()
     with workplace.rows_to_fit(template) as (shards, preparation):
-        template._require_enough_rows(shards.census.rows)
+        template._require_room(shards.census.rows, shards.census.features)
         silhouette = Silhouette(shards, template.metric, settings.seed)
         model, figures = _best(template, counts, shards, silhouette, console)
         model.set_params(verbose=False, n_jobs=None).preparation_ = preparation

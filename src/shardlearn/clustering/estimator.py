@@ -9,10 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from shardlearn.errors import InputError, counted
 from shardlearn.estimator import ShardedEstimator
+from shardlearn.memory import require_memory
 
 
 class Clusterer(ClusterMixin, ShardedEstimator):
-    _most_clusters = 20_000
+    _most_clusters = 100_000
     _row_noun = "row"
 
     n_clusters: Any
@@ -20,7 +21,7 @@ class Clusterer(ClusterMixin, ShardedEstimator):
     def _check_parameters(self) -> None:
         self._require_count("n_clusters")
 
-    def _require_enough_rows(self, rows: int) -> None:
+    def _require_room(self, rows: int, features: int = 0) -> None:
         if self.n_clusters == "auto":
             return
         if rows < self.n_clusters:
@@ -29,6 +30,8 @@ class Clusterer(ClusterMixin, ShardedEstimator):
                 f"Ask for {rows} or fewer."
             )
         self._require("n_clusters", self.n_clusters <= self._most_clusters, f"at most {self._most_clusters:,}")
+        job = f"Making {self.n_clusters:,} clusters of {features:,} columns"
+        require_memory(16 * self.n_clusters * features, job, "Keep fewer columns, or ask for fewer clusters")
 
     def _warn_of_empty_clusters(self, mass: np.ndarray) -> None:
         if (filled := np.count_nonzero(mass)) < len(mass):

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from shardlearn.memory import require_memory
+
 _MOST_GRADIENT_STEPS = 2000
 
 
@@ -141,6 +143,7 @@ class Streamed(Covariance):
         width = len(self.diagonal)
         if not self.diagonal.any():
             return np.eye(width, count)
+        require_memory(32 * width * count, f"Finding {count:,} components of {width:,} columns", "Ask for fewer")
         operator = LinearOperator((width, width), lambda v: self.times(v.reshape(width, 1)), dtype=np.float64)
         return eigsh(operator, count, v0=np.random.default_rng(0).standard_normal(width), tol=1e-11)[1][:, ::-1]
 

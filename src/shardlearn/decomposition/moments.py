@@ -9,6 +9,7 @@ from scipy import sparse
 from shardlearn.engine.block import NARROW, Block, Matrix
 from shardlearn.engine.labels import block_classes
 from shardlearn.engine.sampling import row_uniforms
+from shardlearn.memory import require_memory
 
 _PROBE = 32  # rows looked at to choose an origin
 _HARMLESS_OFFSET = 30  # in deviations: uncentred products then lose three digits at most
@@ -87,6 +88,8 @@ def block_moments(block: Block, is_wide: bool) -> Moments:
     block = block if block.weights.all() else block.take(np.flatnonzero(block.weights))
     X, weights = block.X, block.weights
     Y, labels = target_matrix(block)
+    job = f"Relating {X.shape[1]:,} columns to {Y.shape[1]:,} targets"
+    require_memory(32 * Y.shape[1] * (X.shape[1] + Y.shape[1]), job, "Keep fewer targets, or make the wider view X")
     is_single, weight = X.dtype == np.float32, float(weights.sum())
     (X, origin_x), (Y, origin_y) = _near_origin(X.toarray() if _is_narrow_sparse(X) else X), _near_origin(Y)
     mean_x, mean_y = (weights @ side / (weight or 1) for side in (X, Y))

@@ -1,5 +1,6 @@
 """Table files as shards, however large they are."""
 
+import operator
 import pickle
 import tempfile
 import warnings
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ import numpy as np
 from shardlearn.engine.block import Block, Inspection, concatenate, numbered_block, rows_per_block
 from shardlearn.engine.local import LocalShards, Piece, held
 from shardlearn.engine.shards import Census, Needs, Shards, Source
-from shardlearn.engine.threads import open_threads
+from shardlearn.engine.threads import Threads, open_threads
 from shardlearn.errors import InputError
 from shardlearn.tables.columns import choose_features, resolve
 from shardlearn.tables.options import ReadOptions
@@ -80,7 +82,7 @@ class Scan(Source):
             if is_large_parquet:
                 pieces = _row_groups(self.table, reader, size)
             else:
-                pieces = _parsed_once(_recut(reader.all_blocks(self.table), size), stack)
+                pieces = _parsed_once(_recut(reader.all_blocks(self.table, threads), size), stack)
             shards = LocalShards(pieces, threads, names, are_portable=is_large_parquet)
             if is_large_parquet and not self.weight:  # its footer tells what a pass would
                 dtype = np.dtype(np.float32 if selection.is_single else np.float64)
@@ -109,10 +111,12 @@ class _Reader:
     inspect: Inspection
 
     def blocks(self, part: Part, groups: Sequence[int], first_row: int) -> Iterator[Block]:
-        return self._numbered(part.read(self.selection, groups), first_row)
+        return self._numbered(map(operator.call, part.read(self.selection, groups)), first_row)
 
-    def all_blocks(self, table: Table) -> Iterator[Block]:
-        return self._numbered((rows for part in table.parts for rows in part.read(self.selection)), 0)
+    def all_blocks(self, table: Table, threads: Threads) -> Iterator[Block]:
+        batches = (batch for part in table.parts for batch in part.read(self.selection))
+        # The first alone, since it settles the decimal marks.
+        return self._numbered(chain(map(operator.call, islice(batches, 1)), threads.map(operator.call, batches)), 0)
 
     def _numbered(self, batches: Iterable[Rows], first_row: int) -> Iterator[Block]:
         for X, weights, y in batches:

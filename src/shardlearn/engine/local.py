@@ -12,6 +12,7 @@ from shardlearn.engine.block import Block, Inspection, Matrix, numbered_block, r
 from shardlearn.engine.executor import crew_in_use
 from shardlearn.engine.shards import Regrouping, Result, Shards, Shared, Task, after_steps
 from shardlearn.engine.threads import Threads
+from shardlearn.memory import require_memory
 
 Piece = Callable[[], Iterable[Block]]
 """Reads one or more blocks, each time that it is called."""
@@ -40,8 +41,11 @@ class LocalShards(Shards):
         return reduce(merge, self._each_piece(partial(_fold, partial(after_steps, self._steps, fn), merge)))
 
     def transform(self, fn: Callable[[Block], np.ndarray]) -> np.ndarray:
-        outputs = self._each_piece(partial(_collect, partial(after_steps, self._steps, fn)))
-        return np.concatenate([output for piece in outputs for output in piece])
+        pieces = self._each_piece(partial(_collect, partial(after_steps, self._steps, fn)))
+        outputs = next(pieces)
+        size = 2 * sum(output.nbytes for output in outputs) * (len(self._pieces) - 1)  # in parts, and then joined
+        require_memory(size, "The result", "Take the rows in parts, or run on Spark")
+        return np.concatenate(outputs + [output for piece in pieces for output in piece])
 
     def run(
         self, fn: Callable[[Shared, Task], Result], tasks: Sequence[Task], shared: Shared, seconds: float

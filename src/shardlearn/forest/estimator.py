@@ -19,6 +19,7 @@ from shardlearn.forest.out_of_bag import average_precision, confusion_matrix, cu
 from shardlearn.forest.scoring import Scorer, label_text
 from shardlearn.jit.clock import time_limit
 
+_MOST_TREES = 100_000
 _CURVES = 6
 
 
@@ -218,6 +219,7 @@ class CostSensitiveForest(ClassifierMixin, ShardedEstimator):
 
     def _check_parameters(self) -> None:
         self._require_count("n_estimators")
+        self._require("n_estimators", self.n_estimators <= _MOST_TREES, f"at most {_MOST_TREES:,}")
         self._require_count("n_parts", optional=True)
         self._require("n_parts", (self.n_parts or 1) <= self.n_estimators, "at most n_estimators")
         self._require_count("max_depth", optional=True)

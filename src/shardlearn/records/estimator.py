@@ -238,9 +238,13 @@ class RecordClustering(PillarClusterer):
         self._require_number("target_fitness", most=1, optional=True)
 
     def _fits_together(self) -> bool:
-        """No kernel indexes by these parts, so it is enough that the pillars themselves can be placed."""
-        placed = self._place(pd.DataFrame(self.pillars_).assign(**{self.embedding or "embedding": None}))
-        return len(placed) == len(self.terms_) == len(self.pillar_vectors_) == self.n_clusters_
+        smoothing = self.measure_.smoothing  # the only part whose figures reach a kernel
+        is_sound = smoothing is None or 0 <= smoothing.neighbours <= len(smoothing.anchors) == len(smoothing.pulls)
+        return is_sound and len(self.pillars_) == len(self.terms_) == len(self.pillar_vectors_) == self.n_clusters_
+
+    def _rehearse(self) -> None:
+        self._check_threads()
+        self._place(pd.DataFrame(self.pillars_).assign(**{self.embedding or "embedding": None}))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

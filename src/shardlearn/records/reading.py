@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from shardlearn.errors import InputError, counted, listing
+from shardlearn.memory import require_memory
 from shardlearn.records.fields import FIELDS, field_table, sources_of
 from shardlearn.records.formats.entries import Entries
 from shardlearn.records.formats.structured import read_json, read_parquet
@@ -21,6 +22,7 @@ from shardlearn.tables.parquet import open_parquet
 from shardlearn.tables.paths import PathLike, find_files
 
 _FORMATS = "BibTeX, RIS, PubMed, Web of Science, JSON, Parquet, or CSV or Excel with a column named Title"
+_BYTES_A_BYTE = 5  # in memory, for one in a file
 _TELLING_TITLE = 20  # letters; shorter ones, such as "Editorial", recur without being duplicates
 
 
@@ -70,7 +72,10 @@ class Bibliography:
 
 def read_bibliography(paths: PathLike | Sequence[PathLike], options: ReadOptions) -> Bibliography:
     whole, frames, places = Bibliography(), [], []
-    for path in find_files(paths):
+    files = find_files(paths)
+    size = _BYTES_A_BYTE * sum(path.stat().st_size for path in files)
+    require_memory(size, "Reading these records", "Fit on some of the files, and apply the model to the others")
+    for path in files:
         entries = _entries(path, options, whole.notes)
         unread = [f"{path}, {place}: {fault}" for place, fault in entries.unread]
         if not entries.records:

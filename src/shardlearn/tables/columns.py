@@ -44,6 +44,8 @@ class Column:
 
 def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
     """From the first cells. Where most are numbers, the column is numbers, and any other cell is a fault."""
+    if is_text_file and _has_plain_fractions(cells):
+        return Column(name, Kind.NUMBER)
     cells = (present(cells) if is_text_file else cells).drop_null()
     if pa.types.is_floating(cells.type) and cells.type != pa.float16():
         cells = cells.filter(pc.invert(pc.is_nan(cells)))
@@ -66,15 +68,25 @@ def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
     return Column(name, Kind.OTHER)
 
 
+def _has_plain_fractions(cells: pa.Array) -> bool:
+    """The commonest case, told without the patterns that would take minutes on a very wide table."""
+    try:
+        values = cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return False
+    return bool((np.modf(values)[0] > 0).any())
+
+
 def _repeats(cells: pa.Array) -> bool:
     return len(cells.unique()) <= 0.99 * len(cells)
 
 
 def _is_written_identifier(name: str, cells: pa.Array) -> bool:
     cells = pc.replace_substring_regex(cells, r"[.,]0$", "")
-    if pc.ascii_is_decimal(cells).false_count:
-        return False
-    is_code = pc.match_substring_regex(cells, r"^0\d\d|^\d{17}").true_count > 0
+    is_code = pc.match_substring_regex(cells, r"^(0\d\d+|\d{17,})$").true_count > 0
+    if pc.ascii_is_decimal(cells).false_count:  # codes may have letters in them, but no fractions
+        is_lettered = pc.match_substring_regex(cells, r"^[\pL\d]+$").false_count == 0
+        return is_lettered and (is_code or bool(_IDENTIFIER_NAME.search(name)))
     return is_code or _is_identifier(name, cells.cast(pa.int64()).to_numpy())
 
 

@@ -17,6 +17,7 @@ from clevercsv import Detector
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from shardlearn.errors import InputError, listing
+from shardlearn.memory import require_memory
 from shardlearn.tables.layout import Row
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.paths import open_bytes
@@ -99,7 +100,8 @@ class Text(Grid):
         if len(self._separators) == 1:
             return self._separators
         with self.open_text() as text:
-            sample = "".join(first_few(2**15, (line for line in text if line.strip()), len))
+            lines = (line if len(line) < 2**16 else f"{line[: 2**12]}\n" for line in text if line.strip())
+            sample = "".join(first_few(2**15, lines, len))
         dialect = Detector().detect(sample.replace("\0", ""), delimiters=list(self._separators)) if sample else None
         if sample and dialect is None:
             raise InputError(f"Cannot tell what separates the columns of {self.path}. Give --separator.")
@@ -126,9 +128,10 @@ class Sheet(Grid):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        require_memory(30 * path.stat().st_size, f"Reading {path}", "Save it as CSV, which is read in parts")
         try:
             with open_bytes(path) as stream:
-                book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+                book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()), load_merged_cells=False)
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start is not None]
         except CalamineError as error:

@@ -86,6 +86,9 @@ def _is_header(file: str, first: Row, body: list[Row]) -> tuple[bool, str | None
     numeric_columns = _numeric_columns(body)
     words, numbers = (is_text & numeric_columns).sum(), (is_numeric & numeric_columns).sum()
     place = f"line {first.first_line} of {file}"
+    recurs = [any(row.cells[j] == cell for row in body) for j, cell in enumerate(first.cells) if cell.strip()]
+    if not numeric_columns.any() and 2 * sum(recurs) >= len(recurs):
+        return False, f"Took {place} as data, since its words recur below. If it is the header, give --header."
     if numbers == 0 or words > numbers:
         return True, None
     if _counts_up(first) and not _counts_up(body[0]):

@@ -1,7 +1,8 @@
 """Files with the same columns, as one table."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from shardlearn.tables.selection import Rows, Selection
 from shardlearn.tables.text_table import TextTable
 
 HEAD_ROWS = 2000
+MOST_COLUMNS = 1_000_000
 
 
 class Part:
@@ -34,21 +36,27 @@ class Part:
         for batch in file.batches(own_names, groups) if isinstance(file, ParquetFile) else file.batches(own_names):
             yield batch.rename_columns(list(names))
 
-    def read(self, selection: Selection, groups: Sequence[int] | None = None) -> Iterator[Rows]:
+    def read(self, selection: Selection, groups: Sequence[int] | None = None) -> Iterator[Callable[[], Rows]]:
+        """Each batch still has to be converted, which other threads can do while the next is read."""
         first_row = sum(self.file.group_rows[: groups[0]]) if groups and isinstance(self.file, ParquetFile) else 0
         for batch in self.batches(selection.columns, groups):
-            try:
-                yield selection.rows(dict(zip(batch.column_names, batch.columns, strict=True)), self.decimal_mark)
-            except BadCellError as error:
-                place = f"{self.file.place(first_row + error.row)}, column {error.column!r}"
-                other = "leave the column out with --ignore" if error.column in selection.features else "remove the row"
-                raise InputError(f"{place}: {error.fault}. Mend it, or {other}.") from None
+            yield partial(self._convert, selection, batch, first_row)
             first_row += len(batch)
+
+    def _convert(self, selection: Selection, batch: pa.RecordBatch, first_row: int) -> Rows:
+        try:
+            return selection.rows(dict(zip(batch.column_names, batch.columns, strict=True)), self.decimal_mark)
+        except BadCellError as error:
+            place = f"{self.file.place(first_row + error.row)}, column {error.column!r}"
+            other = "leave the column out with --ignore" if error.column in selection.features else "remove the row"
+            raise InputError(f"{place}: {error.fault}. Mend it, or {other}.") from None
 
     def decimal_mark(self, name: str) -> str:
         """By the column's own first cells, else by the other columns', else by the separator."""
         if self._decimal or not isinstance(self.file, TextTable):
             return self._decimal or "."
+        if self._is_plainly_pointed:
+            return "."
         if self._marks[name]:
             return min(self._marks[name])
         if len(proven := set().union(*self._marks.values())) == 1:
@@ -70,7 +78,13 @@ class Part:
 
     def known_mark(self, name: str) -> str | None:
         """As `decimal_mark`, for a column that is only carried along and so may stay ambiguous."""
-        return self._decimal or min(self._marks[name], default=None)
+        return self._decimal or ("." if self._is_plainly_pointed else min(self._marks[name], default=None))
+
+    @cached_property
+    def _is_plainly_pointed(self) -> bool:
+        """With no comma in any of the first cells and no semicolon between them, nothing speaks for a decimal comma."""
+        has_comma = pc.match_substring(pa.chunked_array(self.head.columns), ",").to_numpy().any()
+        return not has_comma and getattr(self.file, "separator", None) != ";"
 
     @cached_property
     def _marks(self) -> dict[str, set[str]]:
@@ -78,10 +92,13 @@ class Part:
 
     @cached_property
     def head(self) -> pa.RecordBatch:
+        """The first rows."""
         names = list(self._own_names)
-        empty = pa.record_batch([pa.array([], pa.string())] * len(names), names)
-        first = next(self.batches(names), empty)
-        return first.take(pa.array(range(min(len(first), HEAD_ROWS)), pa.int32()))  # a slice would hold the whole batch
+        batches = self.batches(names)
+        first = next(batches, None) or pa.record_batch([pa.array([], pa.string())] * len(names), names)
+        if len(first) > HEAD_ROWS:
+            return first.take(pa.array(range(HEAD_ROWS), pa.int32()))  # a slice would hold the whole batch
+        return first
 
 
 class Table:
@@ -90,6 +107,11 @@ class Table:
         first = Part(self.paths[0], options, None)
         self.parts = [first, *(Part(path, options, first) for path in self.paths[1:])]
         self.names: list[str] = first.file.names
+        if len(self.names) > MOST_COLUMNS:
+            raise InputError(
+                f"{self.paths[0]} has {len(self.names):,} columns, and a table may have {MOST_COLUMNS:,}. "
+                "Check the separator, or give the data to Python as a sparse matrix."
+            )
         self.is_text: bool = first.file.is_text
 
     @cached_property
@@ -97,8 +119,8 @@ class Table:
         """Each is judged by its first values, however far down they are."""
         columns: dict[str, Column] = {}
         undecided, has_rows = self.names, False
-        for batch in (batch for part in self.parts for batch in part.batches(self.names)):
-            has_rows = True
+        for batch in chain([self.parts[0].head], *(part.batches(self.names) for part in self.parts)):
+            has_rows |= len(batch) > 0
             for start in range(0, len(batch), HEAD_ROWS):
                 columns |= {n: describe(n, batch[n].slice(start, HEAD_ROWS), self.is_text) for n in undecided}
                 undecided = [name for name in undecided if columns[name].kind == Kind.EMPTY]

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import islice
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from shardlearn.errors import InputError
-from shardlearn.tables.grids import LONGEST_CELL, Grid, Text, first_few
+from shardlearn.tables.grids import Grid, Text, first_few
 from shardlearn.tables.layout import Layout, Row, find_layout, ragged_row
+from shardlearn.tables.parsing import Parser, has_line_break
 
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计):?\s*$"
 _HEAD_CELLS = 100_000
@@ -27,6 +25,9 @@ class TextTable:
         rows = list(first_few(_HEAD_CELLS, (row for row in grid.rows() if row.filled), lambda row: len(row.cells)))
         if not rows:
             raise InputError(f"{grid.path} is empty. Name a file that holds a table.")
+        if header is None and _states_the_shape(rows[0], grid):
+            grid.notes.append(f"Skipped the first row of {grid.path}, which counts the rows and columns below it.")
+            rows = rows[1:]
         layout = Layout(rows[0].cells, 0, []) if grid.header else find_layout(str(grid.path), rows, header)
         self.names, self.notes, self.lines_above = layout.names, layout.notes + grid.notes, layout.lines_above
         self._row_bytes = max(sum(map(len, row.cells)) + len(row.cells) for row in rows)
@@ -37,9 +38,9 @@ class TextTable:
         blank_rows, is_checked = 0, False
         last: pa.RecordBatch | None = None
         # Arrow cannot take a run of spaces as one separator.
-        is_for_arrow = isinstance(self.grid, Text) and self.separator != " "
-        for batch in self._arrow_batches(self.grid) if is_for_arrow else self._gathered_batches():
-            if not is_checked and any(map(_has_line_break, batch.columns)):
+        text = self.grid if isinstance(self.grid, Text) and self.separator != " " else None
+        for batch in self._parsed_batches(text) if text else self._gathered_batches():
+            if not is_checked and has_line_break(batch):
                 # A quote that never closes swallows the rows after it, and Arrow does not mind.
                 is_checked = self._check_rows()
             filled = _without_blank_rows(batch)
@@ -73,22 +74,9 @@ class TextTable:
         """Where a row of the batches is, for a message."""
         return f"{self.path}, {self.grid.line_noun} {next(islice(self._data_rows(), row, None)).first_line}"
 
-    def _arrow_batches(self, text: Any) -> Iterator[pa.RecordBatch]:
-        def skip_if_blank(row: Any) -> str:
-            return "error" if row.text.replace(self.separator, "").strip() else "skip"
-
-        size = max(LONGEST_CELL, 64 * self._row_bytes)
-        encoding = "utf8" if text.encoding.lower() in ("utf-8", "utf-8-sig") else text.encoding
-        reading = arrow_csv.ReadOptions(
-            use_threads=False, block_size=size, skip_rows=self.lines_above, column_names=self.names, encoding=encoding
-        )
-        parsing = arrow_csv.ParseOptions(
-            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
-        )
-        converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string()))
+    def _parsed_batches(self, text: Text) -> Iterator[pa.RecordBatch]:
         try:
-            with text.open_bytes() as stream:
-                yield from arrow_csv.open_csv(stream, reading, parsing, converting)
+            yield from Parser(text, self.names, self.lines_above, self._row_bytes).batches()
         except (pa.ArrowInvalid, UnicodeError) as error:
             self._check_rows()
             if next(self._data_rows(), None):
@@ -112,9 +100,12 @@ class TextTable:
                 yield row
 
 
-def _has_line_break(cells: pa.Array) -> bool:
-    characters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    return characters.min(initial=255) <= 13 and bool(((characters == 10) | (characters == 13)).any())
+def _states_the_shape(first: Row, grid: Grid) -> bool:
+    """As in many benchmark files. Only above two columns could such a row pass for data."""
+    if len(first.cells) != 2 or first.cells[1] != "2" or not first.cells[0].isdecimal() or len(first.cells[0]) > 8:
+        return False
+    rows = int(first.cells[0])
+    return rows >= 20 and sum(1 for _ in islice((row for row in grid.rows() if row.filled), rows + 2)) == rows + 1
 
 
 def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -91,7 +91,7 @@ class AntColonyClustering(CentresEstimator):
         """Cluster an array, a data frame, a sparse matrix or a `scan` of files. `y` is ignored."""
         self._check_parameters()
         with time_limit(self.max_time) as deadline, self._fitting(X, sample_weight) as shards:
-            self._require_enough_rows(shards.census.rows)
+            self._require_room(shards.census.rows, shards.census.features)
             found, log = cluster(shards, self._settings(Habits), self._generator(), deadline)
             self.objective_, self.history_, self.n_iter_ = found.cost, log.entries, max(len(log.entries), 1)
             self._adopt(shards, found.means.astype(shards.census.dtype), found.mass, found.labels_of)

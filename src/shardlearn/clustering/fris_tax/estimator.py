@@ -29,7 +29,7 @@ class PillarClusterer(Clusterer):
     _most_clusters = MOST_PILLARS
 
     def _counts(self, rows: int, rows_a_pillar: int = 3) -> range:
-        self._require_enough_rows(rows)
+        self._require_room(rows, getattr(self, "n_features_in_", 0))
         return counts_to_try(self.n_clusters, self.max_clusters, rows, rows_a_pillar)
 
     def _adopt(self, shards: Shards, taxonomy: Taxonomy) -> None:

@@ -10,6 +10,7 @@ from shardlearn.engine.block import Block, records
 from shardlearn.engine.threads import Threads
 from shardlearn.jit import kernel
 from shardlearn.jit.simd import WIDTH, bits, load, splat
+from shardlearn.memory import require_memory
 
 _CELLS = 2**18  # of distances at a time, which then stay in the cache
 
@@ -43,6 +44,7 @@ def nearest_others(geometry: Geometry, rows: Block, others: Block, count: int) -
 
 def tabulate(geometry: Geometry, rows: Block, others: Block, unit: float, threads: Threads) -> np.ndarray:
     """All the distances, in float32 and in this unit."""
+    require_memory(5 * len(rows) * len(others), "Choosing so many pillars", "Ask for fewer clusters")
     table = np.empty((len(rows), len(others)), np.float32)
 
     def fill(part: slice) -> None:

@@ -116,7 +116,7 @@ class GeneticKMeans(CentresEstimator):
         """Cluster an array, a data frame, a sparse matrix or a `scan` of files. `y` is ignored."""
         self._check_parameters()
         with time_limit(self.max_time) as deadline, self._fitting(X, sample_weight) as shards:
-            self._require_enough_rows(shards.census.rows)
+            self._require_room(shards.census.rows, shards.census.features)
             operators, schedule = self._settings(Operators), self._settings(Schedule)
             clustering, self.history_ = cluster(shards, self._metric, operators, schedule, self._generator(), deadline)
             self.inertia_ = clustering.cost

@@ -66,7 +66,7 @@ def _measure(method: Method, name: str, case: Case, kind: str, folder: Path) -> 
         job,
         judge,
         warm_up,
-        3 if len(case.groups) > 1000 else 7,
+        3 if len(case.groups) > 1000 else 21,
         patience=1.5,
         limit=180 if name == "ours" else _PEERS_LIMIT,
     )

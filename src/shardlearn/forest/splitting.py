@@ -10,6 +10,8 @@ from shardlearn.jit.random import uniform
 from shardlearn.jit.simd import WIDTH, bits, load, lowest_bit, splat, store
 
 SAMPLE = 512  # rows of each class that a node's histograms are built from
+_BINS = 256
+_THIN = 100  # rows of a class, on average, below which most cells of a histogram are empty
 
 
 class Sample(NamedTuple):
@@ -24,12 +26,14 @@ class Sample(NamedTuple):
     missing: np.ndarray  # (classes,)
     histogram: np.ndarray  # (classes, 256), all zero between uses
     occupied: np.ndarray  # (256,), all zero between uses
+    slots: np.ndarray  # each row's class
+    chains: np.ndarray  # each bin's last row, and then each row's predecessor in its bin; -1 for none
 
 
 def blank_sample(classes: int, rows: int) -> Sample:
     size = min(classes * SAMPLE, rows)
     scales, totals, left, missing = np.empty((4, classes))
-    histogram, occupied = np.zeros((classes, 256), np.int64), np.zeros(256, np.uint8)
+    histogram, occupied = np.zeros((classes, _BINS), np.int64), np.zeros(_BINS, np.uint8)
     return Sample(
         np.empty(size, np.uint32),
         np.empty(size, np.int64),
@@ -40,6 +44,8 @@ def blank_sample(classes: int, rows: int) -> Sample:
         missing,
         histogram,
         occupied,
+        np.empty(size, np.int32),
+        np.full(_BINS + size, -1, np.int32),
     )
 
 
@@ -56,6 +62,7 @@ def draw_class(
         drawn[i] = rows[np.uint64(position + i * step)]
         drawn_weights[i] = weights[drawn[i]]
         total += drawn_weights[i]
+        sample.slots[start + i] = slot
     sample.bounds[slot + 1] = start + count
     sample.scales[slot] = class_scale * step
     sample.totals[slot] = total * sample.scales[slot]
@@ -64,6 +71,9 @@ def draw_class(
 @inner
 def best_threshold(sample: Sample, classes: int, bins: np.ndarray, is_entropy: bool) -> tuple[float, int, int]:
     """The purity, threshold and shift of a column's best split. The purity is -inf if the column is constant."""
+    is_thin = classes > 2 and sample.bounds[classes] < _THIN * classes
+    if is_thin and not is_entropy and _chain(sample, classes, bins):
+        return _best_along_chains(sample, classes)
     highest = _fill_histogram(sample, classes, bins)
     has_missing = sample.occupied[MISSING] != 0
     sample.occupied[MISSING] = 0
@@ -91,6 +101,52 @@ def best_threshold(sample: Sample, classes: int, bins: np.ndarray, is_entropy: b
         if found > best:
             best, threshold, shift = found, MISSING - 1, 0
     return best, threshold, shift
+
+
+@inlined
+def _chain(sample: Sample, classes: int, bins: np.ndarray) -> bool:
+    """Link the rows of each bin; or, if any is missing, leave all as it was and return False."""
+    lasts, earlier, count = sample.chains, sample.chains[_BINS:], sample.bounds[classes]
+    for i in range(count):
+        current = bins[sample.rows[i]]
+        earlier[i], lasts[current], sample.occupied[current] = lasts[current], i, 1
+    if lasts[MISSING] < 0:
+        return True
+    for current in range(_BINS):
+        lasts[current], sample.occupied[current] = -1, 0
+    return False
+
+
+@inlined
+def _best_along_chains(sample: Sample, classes: int) -> tuple[float, int, int]:
+    """By Gini. Moving one row at a time takes a few steps a row, where a histogram takes one a class in every bin."""
+    lasts, earlier = sample.chains, sample.chains[_BINS:]
+    left = right = left_squares = right_squares = 0.0
+    for c in range(classes):
+        sample.left[c] = 0
+        right, right_squares = right + sample.totals[c], right_squares + sample.totals[c] ** 2
+    best, threshold, previous, whole = -np.inf, 0, -1, right
+    nothing = splat(0, sample.occupied)
+    for first in range(0, _BINS, WIDTH):
+        occupied = bits(nothing < load(sample.occupied, first))
+        store(sample.occupied, first, nothing)
+        while occupied:
+            current = first + lowest_bit(occupied)
+            occupied &= occupied - 1
+            if previous >= 0:
+                right = max(whole - left, 1e-300)
+                # A sum of squares is at most the square of the sum, whatever rounding has left of a light side.
+                found = left_squares / (left + 1e-300) + min(right_squares / right, right)
+                if found > best:
+                    best, threshold = found, (previous + current - 1) // 2
+            i, lasts[current], previous = lasts[current], -1, current
+            while i >= 0:
+                c = sample.slots[i]
+                weight, before = sample.weights[i] * sample.scales[c], sample.left[c]
+                left_squares += weight * (2 * before + weight)
+                right_squares -= weight * (2 * (sample.totals[c] - before) - weight)
+                sample.left[c], left, i = before + weight, left + weight, earlier[i]
+    return best, threshold, 0
 
 
 @inlined

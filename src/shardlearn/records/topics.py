@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from shardlearn.clustering.fris_tax.rivals import least_of_rows, slices
+from shardlearn.clustering.fris_tax.geometry import slices
+from shardlearn.clustering.fris_tax.rivals import least_of_rows
 from shardlearn.engine.threads import Threads
 from shardlearn.records.terms import Terms
 

@@ -131,9 +131,10 @@ class Sheet(Grid):
         require_memory(30 * path.stat().st_size, f"Reading {path}", "Save it as CSV, which is read in parts")
         try:
             with open_bytes(path) as stream:
-                book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()), load_merged_cells=False)
+                book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start is not None]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            sheets = [sheet for sheet in sheets if sheet.start is not None]
         except CalamineError as error:
             raise InputError(f"Cannot read {path} as a spreadsheet: {error}. Save it again as xlsx or CSV.") from None
         self._first_row = sheets[0].start[0] + 1 if sheets and sheets[0].start else 1

@@ -40,6 +40,10 @@ class ParquetFile:
         with self._open(texts) as file:
             yield from file.iter_batches(self._batch_rows, groups, list(names), use_threads=groups is None)
 
+    def head(self, names: Sequence[str], rows: int) -> pa.RecordBatch | None:
+        with self._open() as file:
+            return next(file.iter_batches(rows, columns=list(names), use_threads=False), None)
+
     def place(self, row: int) -> str:
         return f"{self.path}, row {row + 1}"
 

@@ -94,11 +94,14 @@ class Part:
     def head(self) -> pa.RecordBatch:
         """The first rows."""
         names = list(self._own_names)
-        batches = self.batches(names)
-        first = next(batches, None) or pa.record_batch([pa.array([], pa.string())] * len(names), names)
-        if len(first) > HEAD_ROWS:
-            return first.take(pa.array(range(HEAD_ROWS), pa.int32()))  # a slice would hold the whole batch
-        return first
+        own_names, file = list(self._own_names.values()), self.file
+        first = (
+            file.head(own_names, HEAD_ROWS) if isinstance(file, ParquetFile) else next(file.batches(own_names), None)
+        )
+        if first is None:
+            return pa.record_batch([pa.array([], pa.string())] * len(names), names)
+        # A slice would hold the whole batch.
+        return (first.take(pa.array(range(HEAD_ROWS))) if len(first) > HEAD_ROWS else first).rename_columns(names)
 
 
 class Table:

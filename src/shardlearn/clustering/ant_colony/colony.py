@@ -64,6 +64,8 @@ class Colony:
             if leader is None:
                 pheromone = Pheromone(int(self.rng.integers(2**63)))
             ants, elite = self._iterate(pheromone, is_fresh=leader is None)
+            # Scouts that start afresh and all end at the best so far leave little to look for.
+            is_confirmed = leader is None and best is not None and _all_cost(elite, best.cost)
             # Descents number their clusters each in its own way, so only the best can lay a trail that agrees.
             for find in elite[:1] if habits.descent else elite:
                 pheromone = pheromone.deposit(find.labels, find.cost)
@@ -77,12 +79,8 @@ class Colony:
             self.log.record("iteration", partial(self._details, best), best=best.cost * unit, mean=float(mean) * unit)
             if habits.descent and idle >= _STAGNATION:
                 leader, idle, fruitless = None, 0, fruitless + 1
-            if (
-                self.log.is_over(
-                    (fruitless >= _FRUITLESS_RESTARTS and self.log.work > _LEAST_WORK) or self.log.work > DEFAULT_WORK
-                )
-                or habits.n_clusters == 1
-            ):
+            is_spent = self.log.work > (_LEAST_WORK if fruitless >= _FRUITLESS_RESTARTS else DEFAULT_WORK)
+            if self.log.is_over(is_confirmed or is_spent) or habits.n_clusters == 1:
                 return best
 
     def _details(self, best: Find) -> dict[str, Any]:
@@ -114,6 +112,10 @@ class Colony:
         return appraise(
             self.ground, find_nearest(X, X[self.rng.choice(len(X), self.ground.clusters, replace=False)]), 0
         )
+
+
+def _all_cost(finds: list[Find], cost: float) -> bool:
+    return all(abs(find.cost - cost) <= 1e-5 * cost for find in finds)
 
 
 def _cheapest(finds: list[Find | None]) -> Find:

@@ -19,6 +19,7 @@ from shardlearn.jit.clock import Deadline
 from shardlearn.progress import Progress, emit
 
 _SEARCH_VALUES = 2**22  # about what stays in the processor's cache
+_DENSE_VALUES = 2**18  # sparse data no larger than this is searched as it is
 _SMALL_ROWS = 25_000
 _SECONDS_A_TERM = 1e-11  # of a distance; only ever used to plan against the clock
 _FLOAT32_ENOUGH = 1e-7  # the least ratio of the cost to the total variance that float32 resolves
@@ -83,7 +84,7 @@ def reduce_rows(
 ) -> Reduction:
     """With `around`, no cell of a summary spans two of those centres' clusters."""
     census = shards.census
-    if census.is_sparse and (census.features <= NARROW or census.rows * census.features <= _SEARCH_VALUES):
+    if census.is_sparse and (census.features <= NARROW or census.rows * census.features <= _DENSE_VALUES):
         census = replace(census, is_sparse=False)
         shards = shards.map(densified, census)
     searched, basis = shards.map(metric.embed, census), None

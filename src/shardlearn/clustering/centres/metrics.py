@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from shardlearn.clustering.centres.nearest import find_nearest, squared_distance_matrix
+from shardlearn.clustering.centres.nearest import distance_matrix, find_nearest
 from shardlearn.clustering.centres.sums import Tally, squared_errors, squared_lengths, tally
 from shardlearn.engine.block import Block, Matrix, dense, records
 from shardlearn.engine.shards import Shards, merge_each
@@ -32,7 +32,7 @@ class Euclidean:
         return records(prediction=self.labels(centres, block))
 
     def distances(self, centres: np.ndarray, block: Block) -> np.ndarray:
-        return np.sqrt(squared_distance_matrix(block.X, centres)).astype(block.X.dtype, copy=False)
+        return distance_matrix(block.X, centres).astype(block.X.dtype, copy=False)
 
     def tallies(self, candidates: list[np.ndarray], block: Block) -> list[Tally]:
         X = self.embed(block).X

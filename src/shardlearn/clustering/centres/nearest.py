@@ -6,10 +6,18 @@ import numpy as np
 from scipy import sparse
 
 from shardlearn.clustering.centres.sums import squared_lengths
-from shardlearn.clustering.centres.tiles import lesser, squared_distance
+from shardlearn.clustering.centres.tiles import (
+    WeightedPoints,
+    lesser,
+    squared_distance,
+    squared_distances,
+    weighted_points,
+)
 from shardlearn.engine.block import Matrix, dense
 from shardlearn.jit import inlined, inner, kernel, read_only
-from shardlearn.jit.simd import WIDTH, aligned_zeros, bits, load, multiply_add, splat, store, where
+from shardlearn.jit.simd import WIDTH, aligned_zeros, bits, load, multiply_add, splat, square_root, store, where
+
+_FEW_COLUMNS = 40
 
 
 def find_nearest(X: Matrix, centres: np.ndarray) -> np.ndarray:
@@ -42,6 +50,16 @@ def grouped(labels: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows in order of their labels, and where each label's rows begin."""
     order = np.argsort(labels.astype(np.min_scalar_type(groups)), kind="stable")  # up to 16 bits get NumPy's radix sort
     return order, np.concatenate([[0], np.cumsum(np.bincount(labels, minlength=groups))])
+
+
+def distance_matrix(X: Matrix, centres: Matrix) -> np.ndarray:
+    """(n, k), in float64. With few columns, differences are both quicker than products and exact."""
+    if sparse.issparse(X) or sparse.issparse(centres) or X.shape[1] > _FEW_COLUMNS:
+        squared = squared_distance_matrix(X, centres)
+        return np.sqrt(squared, out=squared)
+    distances = np.empty(len(X) * len(centres) + WIDTH)
+    _distance_matrix(read_only(X), weighted_points(centres, np.ones(len(centres)), np.float64), distances)
+    return distances[:-WIDTH].reshape(len(X), len(centres))
 
 
 def squared_distance_matrix(X: Matrix, centres: Matrix) -> np.ndarray:
@@ -96,6 +114,15 @@ def _find_nearest(
             for lane in range(count):
                 i = rows[start + lane]
                 labels[i] = screen.labels[lane] if (sure >> lane) & 1 else _exactly(X[i], centres, first, end)
+
+
+@kernel
+def _distance_matrix(X: np.ndarray, centres: WeightedPoints, distances: np.ndarray) -> None:
+    """Overwrites the flat `distances`. A row's last tile runs over into the next row, which is written later."""
+    for i in range(len(X)):
+        for tile in range(len(centres.tiles)):
+            squared = squared_distances(centres.tiles[tile], X[i])
+            store(distances, i * len(centres.rows) + tile * WIDTH, square_root(squared))
 
 
 @inner

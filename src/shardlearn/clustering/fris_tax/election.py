@@ -47,7 +47,7 @@ def elect(shards: Shards, pillars: Pillars, voters: Block, threads: Threads) -> 
 
 
 def _nominate(pillars: Pillars, juries: list[tuple[Block, np.ndarray]], seats: np.ndarray, block: Block) -> _Nominees:
-    clusters, support = pillars.nearest(block)[0][:, 0], np.full(len(block), -np.inf)
+    clusters, support = pillars.labels(block), np.full(len(block), -np.inf)
     for (jury, rivals), members in zip(juries, _members(clusters, len(juries)), strict=True):
         if len(members) and len(jury):
             distances = pillars.geometry.distances(jury, block.take(members))

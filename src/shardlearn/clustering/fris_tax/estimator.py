@@ -158,7 +158,7 @@ class FrisTax(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PillarClusterer
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row's nearest pillar."""
         with self._applying(X) as shards:
-            return shards.transform(self._scorer())["prediction"]
+            return shards.transform(self._scorer().labels)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's FRiS value."""

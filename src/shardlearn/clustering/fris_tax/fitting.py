@@ -54,9 +54,9 @@ def find_pillars(
 ) -> Taxonomy:
     emit(Progress("choosing pillars"))
     voters = _draw_voters(shards, rng)
-    witnesses = voters.take(slice(max(3000, 75 * plan.counts[-1])))
-    candidates = witnesses.take(slice(max(1500, min(30 * plan.counts[-1], 4000), 3 * plan.counts[-1])))
-    few = witnesses.take(slice(256))
+    witnesses = voters.take(slice(max(3000, 40 * plan.counts[-1])))
+    candidates = witnesses.take(slice(max(1500, min(12 * plan.counts[-1], 4000), 3 * plan.counts[-1])))
+    few = witnesses.take(slice(128))
     virtual_rival = plan.virtual_rival or geometry.virtual_rival(geometry.distances(few, few))
     into_losses(losses := tabulate(geometry, witnesses, candidates, virtual_rival, threads), 1.0)
     hearing = Hearing(losses, witnesses.weights / witnesses.weights.sum())

@@ -1,19 +1,28 @@
 """How far rows are from each other: all that FRiS-Tax knows of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from shardlearn.clustering.centres.metrics import METRICS
-from shardlearn.clustering.centres.nearest import squared_distance_matrix
-from shardlearn.engine.block import Block
+from shardlearn.clustering.centres.nearest import distance_matrix, find_nearest
+from shardlearn.engine.block import Block, dense
 from shardlearn.jit import kernel, read_only
+
+_CELLS = 2**18  # of distances at a time, which then stay in the cache
 
 
 class Geometry:
     def distances(self, rows: Block, others: Block) -> np.ndarray:
         """A new, C-ordered (rows, others) array."""
         raise NotImplementedError
+
+    def nearest(self, rows: Block, others: Block) -> np.ndarray:
+        """For each row, the place of the nearest of the others."""
+        return np.concatenate(
+            [self.distances(rows.take(part), others).argmin(axis=1) for part in slices(len(rows), len(others))]
+        )
 
     def virtual_rival(self, distances: np.ndarray) -> float:
         """r*, from some of the distances: beyond most of them, so that F* tells them apart, but not at an outlier's."""
@@ -23,8 +32,10 @@ class Geometry:
 
 class Euclidean(Geometry):
     def distances(self, rows: Block, others: Block) -> np.ndarray:
-        squared = squared_distance_matrix(rows.X, others.X)
-        return np.sqrt(squared, out=squared)
+        return distance_matrix(rows.X, others.X)
+
+    def nearest(self, rows: Block, others: Block) -> np.ndarray:
+        return find_nearest(rows.X, dense(others.X))
 
 
 class Cosine(Geometry):
@@ -54,6 +65,12 @@ class Lookup(Geometry):
 
 
 GEOMETRIES = {"euclidean": Euclidean(), "cosine": Cosine(), "precomputed": Columns()}
+
+
+def slices(rows: int, columns: int) -> Iterator[slice]:
+    """Of the rows of a table that is too large to hold at once. There is always one."""
+    step = max(_CELLS // max(columns, 1), 64)
+    return (slice(start, start + step) for start in range(0, max(rows, 1), step))
 
 
 def keys_only(block: Block) -> Block:

@@ -83,8 +83,10 @@ def best_swap(ledger: Ledger, count: Index) -> tuple[int, int]:
         total += ledger.weights[i] * ledger.least[i, 0]
     best_slot, best, most = _NONE, 0, _LEAST_GAIN * total + 1e-13
     for slot in range(count):
-        costs = ledger.costs[slot]
-        for c in range(len(costs)):
+        costs, has_better = ledger.costs[slot], False
+        for c in range(len(costs)):  # unlike the loop below, this vectorises
+            has_better |= ledger.gains[c] - costs[c] > most
+        for c in range(len(costs) if has_better else 0):
             if ledger.gains[c] - costs[c] > most:
                 best_slot, best, most = slot, c, ledger.gains[c] - costs[c]
     return best_slot, best

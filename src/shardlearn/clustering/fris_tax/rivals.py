@@ -1,18 +1,15 @@
 """A row's nearest pillars, and its rival similarity to the first in competition with the second."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from shardlearn.clustering.fris_tax.geometry import Geometry
+from shardlearn.clustering.fris_tax.geometry import Geometry, slices
 from shardlearn.engine.block import Block, records
 from shardlearn.engine.threads import Threads
 from shardlearn.jit import kernel
 from shardlearn.jit.simd import WIDTH, bits, load, splat
 from shardlearn.memory import require_memory
-
-_CELLS = 2**18  # of distances at a time, which then stay in the cache
 
 
 def rival_similarity(own: np.ndarray, rival: np.ndarray) -> np.ndarray:
@@ -26,12 +23,6 @@ def least_of_rows(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     columns, least = np.zeros((len(values), count), np.int32), np.full((len(values), count), np.inf, values.dtype)
     _least_of_rows(np.ascontiguousarray(values), columns, least)
     return columns, least
-
-
-def slices(rows: int, columns: int) -> Iterator[slice]:
-    """Of the rows of a table that is too large to hold at once. There is always one."""
-    step = max(_CELLS // max(columns, 1), 64)
-    return (slice(start, start + step) for start in range(0, max(rows, 1), step))
 
 
 def nearest_others(geometry: Geometry, rows: Block, others: Block, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -68,6 +59,9 @@ class Pillars:
         if len(self.rows) == 1:
             distances[:, 1] = self.virtual_rival
         return order, distances
+
+    def labels(self, block: Block) -> np.ndarray:
+        return self.classes[self.geometry.nearest(block, self.rows)]
 
     def distances(self, block: Block) -> np.ndarray:
         return self.geometry.distances(block, self.rows)

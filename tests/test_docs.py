@@ -1,6 +1,7 @@
 """Every example in the manual runs."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -42,10 +43,16 @@ def test_example(name, command):
             command(*shlex.split(line)[1:])
 
 
-@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
+@pytest.mark.parametrize("script", sorted({path.name for path in ROOT.glob("examples/*.py")} - {"on_spark.py"}))
 def test_example_script(script):
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, f"examples/{script}"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.modes("local")
+def test_the_spark_script(spark, capsys):
+    runpy.run_path("examples/on_spark.py")
+    assert "cultivar_prediction" in capsys.readouterr().out
 
 
 def test_the_readmes_first_job(command):

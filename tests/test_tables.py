@@ -39,6 +39,7 @@ SAME_AS_CLEAN = {
     "mac.csv": CLEAN.replace("\n", "\r").encode(),
     "title.csv": f"Six towns,,,\n,,,\n{HEADER}{''.join(ROWS[:2])}\n,,,\n{''.join(ROWS[2:])}\n\n".encode(),
     "units.csv": f"{HEADER},m,count,\n{''.join(ROWS)}".encode(),
+    "rule.csv": f"{HEADER}-,-,-,\n{''.join(ROWS)}".encode(),
     "total.csv": f"{CLEAN}Total,26.5,3243,\n".encode(),
     "a b 'c' [1].csv.GZ": gzip.compress(CLEAN.encode()),
     "t.csv.bz2": bz2.compress(CLEAN.encode()),
@@ -151,7 +152,7 @@ def test_a_workbook_and_json_lines_give_the_result_of_the_clean_file(command):
     expected, result = cluster(command, CLEAN), pd.read_csv("out/result.csv")
     frame = pd.read_csv(io.StringIO(CLEAN))
     with pd.ExcelWriter(book := io.BytesIO()) as writer:
-        pd.DataFrame().to_excel(writer, sheet_name="blank")
+        pd.DataFrame(["About these data"]).to_excel(writer, sheet_name="cover")
         frame.to_excel(writer, sheet_name="towns", index=False, startrow=2, startcol=1)
         writer.sheets["towns"]["B1"] = "Six towns"
         frame.to_excel(writer, sheet_name="copy")
@@ -159,7 +160,7 @@ def test_a_workbook_and_json_lines_give_the_result_of_the_clean_file(command):
         summary = cluster(command, content, name=name)
         assert summary["inertia"] == expected["inertia"]
         pd.testing.assert_frame_equal(pd.read_csv("out/result.csv"), result)
-    assert "Read only the sheet 'towns' of T.XLSX, not 'copy'." in summary["notes"]
+    assert "Read only the sheet 'towns' of T.XLSX, not 'copy', 'cover'." in summary["notes"]
 
 
 def test_json_lines_with_nested_and_late_members(command):

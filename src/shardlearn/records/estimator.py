@@ -17,7 +17,7 @@ from shardlearn.engine.threads import open_threads
 from shardlearn.errors import InputError, listing
 from shardlearn.jit.clock import time_limit
 from shardlearn.records.fields import FIELDS, field_of, is_present
-from shardlearn.records.fitting import Sorter, Topics
+from shardlearn.records.fitting import Sorter, Topics, fewest_good
 from shardlearn.records.frames import as_frame, as_records
 from shardlearn.records.genes import ALLELES, Alleles, Genome, default_genome, free_alleles, is_allowed, widest_genome
 from shardlearn.records.labels import FITNESSES, UNKNOWN, adjusted_mutual_information, are_labels_in, label_codes
@@ -27,7 +27,6 @@ from shardlearn.records.trial import Rules
 from shardlearn.records.tuning import Breeding
 
 _LEAST_LABELS = 20
-_NEARLY = 0.97
 _RECORDS_A_TOPIC = 5  # at least, where their number is to be found
 _PAPERS_MOST_CLUSTERS = 15
 
@@ -142,8 +141,7 @@ class RecordClustering(PillarClusterer):
                 topics, self.tuning_ = sorter.tune(default, alleles, codes, self._settings(Breeding), log)
             elif len(counts) > 1:
                 qualities = sorter.survey(default, counts)
-                fewest = min(k for k in qualities if qualities[k] >= _NEARLY * max(qualities.values()))
-                topics = sorter.sort(self._default(records, fewest))
+                topics = sorter.sort(self._default(records, fewest_good(qualities)))
             else:
                 topics = sorter.sort(default)
             self._adopt_topics(sorter, topics, records)

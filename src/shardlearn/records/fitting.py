@@ -18,6 +18,7 @@ from shardlearn.records.trial import Rules, prepare_trial
 from shardlearn.records.tuning import Breeding, Tuner
 
 _SURVEYED_DIMENSIONS = 16, 32, 64
+_NEARLY = 0.97
 _RESAMPLES = 100
 
 
@@ -86,3 +87,9 @@ class Sorter:
             "held_out_labels": len(split.reporting),
             **{f"held_out_{name}": score(kept, split.reporting, by) for name, by in FITNESSES.items()},
         }
+
+
+def fewest_good(qualities: dict[int, float]) -> int:
+    """The fewest topics that are nearly as good as any. Two must win outright: any data falls easily into halves."""
+    best = max(qualities, key=qualities.__getitem__)
+    return min(k for k in qualities if k == best or (k > 2 and qualities[k] >= _NEARLY * qualities[best]))

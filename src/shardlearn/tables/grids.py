@@ -30,6 +30,7 @@ _ENCODINGS += ["cp1254", "cp1255", "cp1256", "cp1257", "gb18030", "cp932"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 _HEAD_BYTES = 2**18
 _HEAD_ROWS = 60
+_COVER_CELLS = 50
 
 
 class Grid(ABC):
@@ -56,6 +57,8 @@ def open_grid(path: Path, options: ReadOptions) -> Grid:
     if is_workbook(path):
         return Sheet(path)
     text = Text(path, options)
+    if re.match(r'\s*\[\s*\{\s*"', text.head):
+        raise InputError(f"{path} is one JSON list. Save it as JSON Lines, with an object on each line, or as CSV.")
     return JsonLines(text) if re.match(r'\s*\{\s*"', text.head) else text
 
 
@@ -122,7 +125,7 @@ class Text(Grid):
 
 
 class Sheet(Grid):
-    """The first visible sheet that holds anything."""
+    """The first visible sheet that holds more than a cover note."""
 
     line_noun = "row"
 
@@ -137,6 +140,8 @@ class Sheet(Grid):
             sheets = [sheet for sheet in sheets if sheet.start is not None]
         except CalamineError as error:
             raise InputError(f"Cannot read {path} as a spreadsheet: {error}. Save it again as xlsx or CSV.") from None
+        most = max((sheet.height * sheet.width for sheet in sheets), default=0)
+        sheets.sort(key=lambda sheet: sheet.height * sheet.width < min(most / 4, _COVER_CELLS))
         self._first_row = sheets[0].start[0] + 1 if sheets and sheets[0].start else 1
         self._values = sheets[0].to_python() if sheets else []
         if len(sheets) > 1:

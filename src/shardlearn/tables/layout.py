@@ -103,6 +103,8 @@ def _is_header(file: str, first: Row, body: list[Row]) -> tuple[bool, str | None
 
 def _is_second_header(row: Row, body: list[Row]) -> bool:
     """Units under the names, or names under their groups: words, and no number, above the numbers."""
+    if len(row.filled) > 1 and not "".join(row.filled).strip("-= "):  # a rule, or no unit for any
+        return True
     is_numeric, is_text = _kinds(row.cells)
     return not is_numeric.any() and (is_text & _numeric_columns(body)).sum() >= 2
 

@@ -42,7 +42,7 @@ class Parser:
                 end = chunk.rfind(b"\n") + 1 if len(fresh) == size else len(chunk)
                 reading = csv.ReadOptions(block_size=min(block, 2**30), skip_rows=above, column_names=self.names)
                 parsing = csv.ParseOptions(delimiter=self.text.separator)
-                batches = csv.read_csv(pa.py_buffer(chunk)[:end], reading, parsing, self._as_text).to_batches()
+                batches = csv.read_csv(_owned(memoryview(chunk)[:end]), reading, parsing, self._as_text).to_batches()
                 if b'"' in chunk and any(map(has_line_break, batches)):
                     raise pa.ArrowInvalid("a cell spans lines, so a cut may have gone through one")
                 yield from batches
@@ -72,6 +72,13 @@ class Parser:
     @property
     def _as_text(self) -> csv.ConvertOptions:
         return csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string()))
+
+
+def _owned(content: memoryview) -> pa.Buffer:
+    """A copy. One of Arrow's threads that lets go of Python's bytes while Python exits would abort the process."""
+    sink = pa.BufferOutputStream()
+    sink.write(content)
+    return sink.getvalue()
 
 
 def has_line_break(batch: pa.RecordBatch) -> bool:

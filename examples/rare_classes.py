@@ -12,6 +12,5 @@ model = CostSensitiveForest(random_state=0).fit(X, y)
 report(model, new_X, new_y).save("forest.html")
 for cost in (1, 10, 100):
     predicted = model.set_params(class_weight={1: cost}).predict(new_X)
-    print(
-        f"A miss costs {cost}: recall {recall_score(new_y, predicted):.2f}, precision {precision_score(new_y, predicted):.2f}"
-    )
+    recall, precision = recall_score(new_y, predicted), precision_score(new_y, predicted)
+    print(f"A miss costs {cost}: recall {recall:.2f}, precision {precision:.2f}")

@@ -9,7 +9,7 @@ from shardlearn.engine.block import numbered_block
 from shardlearn.forest.bagging import BAG, row_tags
 from shardlearn.forest.binning import learn_binning
 from shardlearn.forest.calibration import calibrate
-from shardlearn.forest.out_of_bag import average_precision
+from shardlearn.forest.out_of_bag import average_precision, precision_recall
 
 
 def rough_rows(seed, rows=300):
@@ -101,4 +101,4 @@ def test_average_precision_is_scikit_learns():
     rng = np.random.default_rng(0)
     y, scores, weights = rng.random(500) < 0.2, rng.random(500).round(1), rng.random(500)
     expected = average_precision_score(y, scores, sample_weight=weights)
-    assert average_precision(y, scores, weights) == pytest.approx(expected)
+    assert average_precision(*precision_recall(y, scores, weights)) == pytest.approx(expected)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from shardlearn.records.reading import read_records
     from shardlearn.reporting.models import report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AntColonyClustering",
     "CostSensitiveForest",

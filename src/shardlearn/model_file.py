@@ -63,10 +63,7 @@ _DAMAGE = (
 
 def save(model: ShardedEstimator, path: PathLike) -> None:
     """Write a fitted model. An earlier file at `path` stays whole unless this succeeds."""
-    target = Path(path)
-    if not target.parent.is_dir() or target.is_dir():
-        raise InputError(f"Cannot save a model as {target}. Name a file in a folder that exists.")
-    with replacing(target) as draft, draft.open("wb") as file:
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
         write_model(model, file)
 
 

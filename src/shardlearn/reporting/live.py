@@ -49,8 +49,8 @@ class LivePage:
             return self._final
         latest, details = self._latest, self._searched.details()
         answer = f"{latest.stage.capitalize()}, after {self._asked - self._started:.0f} s."
-        if "best" in self._searched.figures:
-            answer += f" The best so far is {self._searched.figures['best']:.7g}."
+        if "best" in (figures := self._searched.figures or latest.figures):
+            answer += f" The best so far is {figures['best']:.7g}."
         genomes = details.get("genomes", [])[:_SHOWN_GENOMES]
         sections = progress_section(list(self._history), "fitness" if genomes and "fitness" in genomes[0] else "cost")
         if "sizes" in details:

@@ -12,7 +12,8 @@ from shardlearn.errors import InputError
 from shardlearn.estimator import ShardedEstimator
 from shardlearn.forest.estimator import CostSensitiveForest
 from shardlearn.forest.out_of_bag import outcome_matrix
-from shardlearn.reporting import charts, clusters, components, forest
+from shardlearn.records.estimator import RecordClustering
+from shardlearn.reporting import charts, clusters, components, forest, topics
 from shardlearn.reporting.page import Report, Section
 from shardlearn.reporting.samples import DRAWN_ROWS
 from shardlearn.tables.paths import PathLike
@@ -61,9 +62,7 @@ def with_settings(page: Report, model: Any, first: Sequence[tuple[str, str]] = (
 
 
 def _describe(model: Any, X: Any, y: Any) -> Report:
-    if hasattr(model, "_place"):
-        from shardlearn.reporting import topics  # with all that records need
-
+    if isinstance(model, RecordClustering):
         placed = model._place(X)
         return topics.describe(model, model._records(X).fields, placed["prediction"], placed["fris"])
     has_target = y is not None or bool(getattr(X, "targets", None))

@@ -13,7 +13,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shardlearn.atomic import replacing
-from shardlearn.errors import InputError
 from shardlearn.tables.paths import PathLike
 
 _TEMPLATES = Environment(
@@ -50,10 +49,7 @@ class Report:
 
     def save(self, path: PathLike) -> None:
         """An earlier file at `path` stays whole unless this succeeds."""
-        target = Path(path)
-        if not target.parent.is_dir() or target.is_dir():
-            raise InputError(f"Cannot save a report as {target}. Name a file in a folder that exists.")
-        with replacing(target) as draft:
+        with replacing(Path(path)) as draft:
             draft.write_text(self.html, "utf-8", "replace")
 
     def body(self) -> str:

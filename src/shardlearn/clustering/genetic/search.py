@@ -15,6 +15,7 @@ from shardlearn.clustering.centres.nearest import find_nearest
 from shardlearn.clustering.genetic.breeding import Birth, Chromosome, Habitat, Operators, bear
 from shardlearn.engine.shards import Shards
 from shardlearn.evolution import Individual, Island, are_clones, distinct, migrate, ranked, select_parents, survivors
+from shardlearn.progress import Progress, emit
 
 _LEAST_WORK = 1.5e7  # below it, more founders are cheap insurance against all falling into one trap
 _FOUNDERS_SHARE = 1 / 4  # of the budget
@@ -91,6 +92,8 @@ class Search:
         wave = max(size - len(population), 0)
         while True:
             population = population + self._bear([None] * wave, len(population))
+            best = float(ranked(population)[0].genome.cost * self._arena.cost_unit) if population else math.inf
+            emit(Progress(f"founding {len(population)}", figures={"best": best}))
             is_unanimous = len(population) >= 4 and len(distinct(ranked(population))) == 1
             size = schedule.population_size or max(self._affordable_population(), schedule.n_islands or 1)
             wave = min(size - len(population), max(len(population), 2))

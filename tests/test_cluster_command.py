@@ -68,7 +68,7 @@ def test_empty_cells_get_the_median_and_apply_repeats_the_fits_handling(command)
 
 
 def test_several_parquet_files_keep_their_types_and_order(command):
-    frame = FRAME.assign(day=pd.Timestamp("2020-01-01"), name=FRAME.name.astype("category"))
+    frame = FRAME.assign(day=pd.Timestamp("2020-01-01").as_unit("ms"), name=FRAME.name.astype("category"))
     frame[:50].to_parquet("p0.parquet", index=False)
     frame[50:].to_parquet("p1.parquet", index=False, compression="zstd")
     command("cluster", "p*.parquet", "-k", 4, "--ignore", "truth", "--out", "out")

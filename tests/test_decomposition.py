@@ -176,7 +176,7 @@ def test_passes_over_wide_sparse_rows_give_the_dense_answer(make, settings, monk
 
 
 def test_a_hundred_thousand_sparse_columns_stay_sparse():
-    rows = sparse.random_array((2000, 100_000), density=2e-4, rng=0, format="csr")
+    rows = sparse.random_array((2000, 100_000), density=2e-4, random_state=0, format="csr")
     tracemalloc.start()
     model = RegularizedPCA(2, penalty="l1", max_features=10).fit(rows)
     peak = tracemalloc.get_traced_memory()[1]
@@ -278,7 +278,7 @@ def test_on_spark_four_rows_are_centred_and_wide_sparse_rows_match_an_svd(spark)
     scores = column_of(stages.RegularizedPCA(1, featuresCol=names_of(four)).fit(frame).transform(frame), "output")
     np.testing.assert_allclose(scores, PCA(1).fit_transform(four), atol=1e-9)
 
-    wide = sparse.random_array((200, 70_000), density=20 / 70_000, rng=0, format="csr")
+    wide = sparse.random_array((200, 70_000), density=20 / 70_000, random_state=0, format="csr")
     rows = [(Vectors.sparse(70_000, wide[[i]].indices, wide[[i]].data),) for i in range(200)]
     model, mean = stages.RegularizedPCA(3).fit(spark.createDataFrame(rows, ["features"])), wide.mean(axis=0)
     centred = LinearOperator(wide.shape, lambda v: wide @ v - mean @ v, lambda u: wide.T @ u.ravel() - mean * u.sum())

@@ -111,7 +111,7 @@ def test_thousands_of_levels_are_learnt_if_they_matter_and_not_if_they_are_noise
 def test_sparse_input_gives_the_dense_model_and_may_be_wide():
     thin = X * (np.abs(X) > 1)
     np.testing.assert_array_equal(fit(sparse.csr_array(thin), Y).predict_proba(thin), fit(thin, Y).predict_proba(thin))
-    noise = sparse.random_array((len(X), 20_000), density=2e-4, rng=0)
+    noise = sparse.random_array((len(X), 20_000), density=2e-4, random_state=0)
     wide = sparse.hstack([noise, sparse.csr_array(np.tile(thin[:, :2], 20))], "csr")
     model = fit(wide[:3000], Y[:3000], n_estimators=30)
     assert roc_auc_score(Y[3000:], model.predict_proba(wide[3000:])[:, 1]) > 0.9

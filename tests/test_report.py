@@ -89,7 +89,7 @@ def test_records_can_be_searched(command, browser):
         assert page.locator("article:visible li").inner_text().startswith(records.title[7])
 
 
-WIDE = sparse.random_array((200, 100_000), density=0.001, rng=0, format="csr")
+WIDE = sparse.random_array((200, 100_000), density=0.001, random_state=0, format="csr")
 
 
 @pytest.mark.parametrize(

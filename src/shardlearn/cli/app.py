@@ -255,8 +255,8 @@ def _penalty_size(text: str) -> str | float:
 
 
 def _command_line(command: Callable[..., None], options: dict[str, Any]) -> str:
-    """One that gives the same result. It names no cluster, since an address can hold a secret."""
-    words = ["shardlearn", command.__name__, *options["tables"]]
+    """One that gives the same result. It names no cluster and no login, since those can hold a secret."""
+    words = ["shardlearn", command.__name__, *(re.sub("://[^/]*@", "://", path) for path in options["tables"])]
     for name, parameter in signature(command).parameters.items():
         value, flag = options[name], f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
         if value == parameter.default or name in ("tables", "out", "json", "watch", "master", "remote"):

@@ -181,8 +181,9 @@ class RecordClustering(PillarClusterer):
 
     def _read(self, frame: pd.DataFrame, y: Any) -> tuple[Records, np.ndarray]:
         """The records without any field that holds the labels, and the codes of the labels that can be tuned on."""
-        for column in {y if isinstance(y, str) else None, self.embedding} - {None, "embedding", *frame.columns}:
-            raise InputError(f"There is no column {column!r}. There are: {listing(list(map(str, frame.columns)), 40)}.")
+        if absent := {y if isinstance(y, str) else None, self.embedding} - {None, "embedding", *frame.columns}:
+            known = listing(list(map(str, frame.columns)), most=40)
+            raise InputError(f"There is no column {absent.pop()!r}. There are: {known}.")
         y = frame[y] if isinstance(y, str) else y
         codes = np.full(len(frame), UNKNOWN) if y is None else label_codes(y, len(frame))
         wanted = [name for name in self.fields or FIELDS if name != field_of(getattr(y, "name", None))]

@@ -7,13 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from shardlearn.records.comparisons import field_items
 from shardlearn.records.items import from_lists, without, words
 
 _STEM = 6  # letters: crude, but the same in every language that inflects at the end
-_STOP_WORDS = pa.array(sorted(ENGLISH_STOP_WORDS))
 _WRITTEN = ("title", "abstract", "keywords")
 _NAMED = ("keywords", "authors", "series", "udc")
 _SHOWN = 10
@@ -45,7 +43,7 @@ class Terms:
     def distinguishing(self, labels: np.ndarray, clusters: int) -> list[list[str]]:
         """For each cluster, the words that are common in its records and rare in the others, one for a stem."""
         is_word = pc.match_substring_regex(self._words.levels, r"^\pL.{2}|^[^\x00-\x{2e7f}]{2}")
-        shown = np.flatnonzero(pc.and_not(is_word, pc.is_in(self._words.levels, _STOP_WORDS)).to_numpy(False))
+        shown = np.flatnonzero(pc.and_not(is_word, _are_stop_words(self._words.levels)).to_numpy(False))
         pooling = sparse.hstack([sparse.eye_array(self._records, dtype=np.float32)] * len(_WRITTEN), format="csr")
         members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), (clusters, len(labels)))
         holds = pooling @ self._words.matrix
@@ -65,7 +63,7 @@ class Terms:
 
 def _word_and_stem(levels: pa.Array) -> pa.Array:
     """For each word a list: empty for a number, a single letter or an English stop word."""
-    is_void = pc.or_(pc.match_substring_regex(levels, r"^(\pN+|[\x00-\x{2e7f}])$"), pc.is_in(levels, _STOP_WORDS))
+    is_void = pc.or_(pc.match_substring_regex(levels, r"^(\pN+|[\x00-\x{2e7f}])$"), _are_stop_words(levels))
     stems = pc.binary_join_element_wise(pc.utf8_slice_codeunits(levels, 0, _STEM), "", "~")
     stems = pc.if_else(pc.utf8_is_alpha(levels), stems, levels)
     order = np.arange(2 * len(levels)).reshape(2, -1).T.ravel()
@@ -73,3 +71,9 @@ def _word_and_stem(levels: pa.Array) -> pa.Array:
         np.arange(0, len(order) + 1, 2, dtype=np.int32), pa.concat_arrays([levels, stems]).take(order)
     )
     return without(pairs, is_void.take(order % max(len(levels), 1)))
+
+
+def _are_stop_words(levels: pa.Array) -> pa.Array:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # every command imports this module, for its models
+
+    return pc.is_in(levels, pa.array(list(ENGLISH_STOP_WORDS)))

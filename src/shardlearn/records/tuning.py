@@ -48,7 +48,8 @@ class Tuner:
             children = mutate([cross(*pair, self._rng) for pair in pairs], self._alleles, self._rng)
             children = children if self._breeding.n_elite is not None else list(map(self._novel, children))
             population = survivors(population, self._individuals(children), self._breeding.n_elite)
-        return [one.genome for one in distinct(self._everyone)[:_FINALISTS] if one.genome.total]
+        count = _FINALISTS if log.deadline.remaining > 0 else 1
+        return [one.genome for one in distinct(self._everyone)[:count] if one.genome.total]
 
     def _founders(self, default: Genome) -> list[Genome]:
         """At random, as published; but where parents can survive, from the default outwards."""

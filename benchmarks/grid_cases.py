@@ -134,7 +134,7 @@ K_MEANS = {
     "scikit-learn": _of("sklearn.cluster.KMeans"),
     "intelex": _of("sklearnex.cluster.KMeans"),
     "intelex, 10 runs": _of("sklearnex.cluster.KMeans", n_init=10),
-    "bkmeans": _of("bkmeans.BKMeans"),
+    "bkmeans": lambda k, seed: import_module("bkmeans").BKMeans(n_clusters=k, random_state=seed),
 }
 PLS = {"scikit-learn PLS": _of("sklearn.cross_decomposition.PLSRegression", _three, False)}
 BALANCED = {"class_weight": "balanced", "n_jobs": -1}

@@ -1,5 +1,6 @@
 """Reading a clean CSV file, beside DuckDB."""
 
+import os
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ def run(data: Path | None) -> Iterator[str]:
         (few := Path(folder, "few.csv")).write_text("a,b\n1.5,2\n3,4\n")
         for name, make in tables.items():
             csv.write_csv(pa.table(make().add_prefix("x")), path := Path(folder, "table.csv"))
+            os.sync()  # or whoever goes first shares the disk with this write
             ours, theirs = (
                 measure(partial(read, path), int, partial(read, few, 0), patience=8) for read in (_ours, _duckdb)
             )

@@ -33,7 +33,8 @@ def test_under_a_memory_cap():
     code = """import resource, numpy as np, psutil, scipy.sparse
 from shardlearn import *
 rng = np.random.default_rng(0)
-wide, tall = scipy.sparse.random_array((3000, 4_000_000), density=1e-6, random_state=rng).tocsr(), rng.random((9_000_000, 2))
+wide = scipy.sparse.random_array((3000, 4_000_000), density=1e-6, random_state=rng).tocsr()
+tall = rng.random((9_000_000, 2))
 centres = GeneticKMeans(100, n_jobs=2).fit(tall[:200])
 resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 2**31] * 2)
 for job in (

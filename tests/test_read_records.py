@@ -155,6 +155,11 @@ def test_authors_are_split(tmp_path, cell, names):
     ].tolist() == [names, "007"]
 
 
+def test_half_an_emoji_in_json_costs_no_record(tmp_path):
+    (tmp_path / "t.json").write_text(json.dumps([{"title": "Cut \ud83d"}]))
+    assert read_records(tmp_path / "t.json").title.tolist() == ["Cut \ufffd"]
+
+
 def test_duplicates_across_files_are_reported_and_kept(tmp_path):
     (tmp_path / "a.csv").write_text("Title,DOI\nThe tides of the northern seas,\nOne,10.1/X\nEditorial,\n")
     (tmp_path / "b.csv").write_text("Title,DOI\nEditorial,\nThe Tides of the Northern Seas.,\nTwo,doi:10.1/x\n")

@@ -183,6 +183,23 @@ def test_cells_that_span_lines_far_down_lose_no_row(tmp_path):
     np.testing.assert_array_equal(numbers_in(tmp_path / "t.csv")[:, 0], np.arange(170_000) + 0.5)
 
 
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_gaps_and_empty_rows_far_down_change_no_other_row(tmp_path, separator, mark):
+    plain = "1.5,2\n" * 400_000
+    content = f"a,b\n{plain},\n,3\n{plain}NA,4\n,\n1 000.5,5\n{plain}Total,9\n"
+    (tmp_path / "t.csv").write_text(content.replace(",", separator).replace(".", mark))
+    numbers = numbers_in(tmp_path / "t.csv")
+    odd = np.flatnonzero(numbers[:, 1] != 2)
+    assert (len(numbers), odd.tolist()) == (1_200_003, [400_000, 800_001, 800_002])
+    np.testing.assert_array_equal(numbers[odd], [[np.nan, 3], [np.nan, 4], [1000.5, 5]])
+
+
+def test_half_an_emoji_in_json_costs_no_row(command):
+    notes = ["cut \ud83d", "whole \U0001f600", "\\ud83d", "\ude00"]
+    cluster(command, "\n".join(json.dumps({"x": x / 2, "note": note}) for x, note in enumerate(notes)))
+    assert pd.read_csv("out/result.csv").note.tolist() == ["cut \ufffd", *notes[1:3], "\ufffd"]
+
+
 def test_a_first_row_that_is_no_header_and_no_data(command):
     assert cluster(command, "24 2\n" + "1.5 3\n4 7\n" * 12)["rows"] == 24
     Path("t.csv").write_text("p,x,a\ne,y,a\np,x,b\ne,y,b\n")

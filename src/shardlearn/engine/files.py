@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -115,8 +114,7 @@ class _Reader:
 
     def all_blocks(self, table: Table, threads: Threads) -> Iterator[Block]:
         batches = (batch for part in table.parts for batch in part.read(self.selection))
-        # The first alone, since it settles the decimal marks.
-        return self._numbered(chain(map(operator.call, islice(batches, 1)), threads.map(operator.call, batches)), 0)
+        return self._numbered(threads.map(operator.call, batches), 0)
 
     def _numbered(self, batches: Iterable[Rows], first_row: int) -> Iterator[Block]:
         for X, weights, y in batches:
@@ -151,7 +149,8 @@ def _parsed_once(blocks: Iterable[Block], stack: ExitStack) -> list[Piece]:
             continue
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shardlearn-")))
         path = folder / str(len(pieces))
-        path.write_bytes(pickle.dumps(block, protocol=5))  # the folder is this user's alone
+        with path.open("wb") as file:
+            pickle.dump(block, file, protocol=5)  # the folder is this user's alone
         pieces.append(partial(_spilled, path))
     return pieces
 

@@ -105,9 +105,8 @@ def _entries(path: Path, options: ReadOptions, notes: list[str]) -> Entries:
 def _read_marked(file: Text) -> Entries | None:
     """None for text that is in no format with marks of its own."""
     with file.open_text(newline=None) as stream:
-        text = (
-            stream.read().replace("\xa0", " ").replace("\ufeff", "")
-        )  # files that were joined have a mark in the middle too
+        # Files that were joined have a byte order mark in the middle too.
+        text = stream.read().replace("\xa0", " ").replace("\ufeff", "")
     head = text[: 2**16]
     if not text.strip():
         raise InputError(f"{file.path} is empty. Export the records again.")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from shardlearn.errors import InputError, listing
 from shardlearn.tables.cells import is_numeric, is_text, is_vector
-from shardlearn.tables.numbers import is_number, present
+from shardlearn.tables.numbers import is_number, plain_numbers, present
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:^(id|idx|index|row([ _]?(id|no|num|number))?|#|unnamed: \d+|__index_level_\d+__)$"
@@ -70,11 +70,8 @@ def describe(name: str, cells: pa.Array, is_text_file: bool) -> Column:
 
 def _has_plain_fractions(cells: pa.Array) -> bool:
     """The commonest case, told without the patterns that would take minutes on a very wide table."""
-    try:
-        values = cells.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return False
-    return bool((np.modf(values)[0] > 0).any())
+    values = plain_numbers(cells)
+    return values is not None and bool((np.modf(values.to_numpy())[0] > 0).any())
 
 
 def _repeats(cells: pa.Array) -> bool:

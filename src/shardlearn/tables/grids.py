@@ -31,6 +31,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 _HEAD_BYTES = 2**18
 _HEAD_ROWS = 60
 _COVER_CELLS = 50
+_ESCAPE = re.compile(r"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))")
 
 
 class Grid(ABC):
@@ -182,11 +183,16 @@ class JsonLines(Grid):
             for number, line in enumerate(text, 1):
                 try:
                     if line.strip():
-                        yield number, dict(_flattened(decode(line)))
+                        yield number, dict(_flattened(decode(without_half_letters(line))))
                 except (ValueError, AttributeError, RecursionError):
                     raise InputError(
                         f"{self.path}, line {number}: this is not a whole JSON object. Write one object on each line."
                     ) from None
+
+
+def without_half_letters(json_text: str) -> str:
+    """Text that was cut through an emoji has half of a surrogate pair, which UTF-8 cannot hold. It becomes U+FFFD."""
+    return _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], json_text)
 
 
 class _Number(str):

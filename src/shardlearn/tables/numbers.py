@@ -57,14 +57,23 @@ class BadCellError(Exception):
         self.row, self.fault = row, fault
 
 
+def plain_numbers(cells: pa.Array) -> pa.Array | None:
+    """As float64, if each is spelled as a program would spell it. That is far quicker to try than any pattern."""
+    try:
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
 def parse_numbers(cells: pa.Array, mark: str) -> pa.Array:
     """As float64, null where missing."""
-    if mark == ".":
-        try:
-            return cells.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass  # not every cell is plain
+    if mark == "." and (numbers := plain_numbers(cells)) is not None:
+        return numbers
     cells = present(cells)
+    if not pc.match_substring(cells, "." if mark == "," else ",").true_count:
+        with_points = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+        if (numbers := plain_numbers(with_points)) is not None:
+            return numbers
     first_bad = pc.index(spelled_with(mark, cells), False).as_py()
     if first_bad >= 0:
         raise BadCellError(first_bad, f"{cells[first_bad].as_py()[:40]!r} is not a number")

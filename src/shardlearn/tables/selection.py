@@ -1,6 +1,6 @@
 """Which columns of a table play which part, and a batch of them as arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -33,18 +33,26 @@ class Selection:
         return list(dict.fromkeys([*self.features, *self.targets, *([self.weight] if self.weight else [])]))
 
     @property
+    def numbers(self) -> list[str]:
+        """The columns that are read as numbers."""
+        others = {*self.texts, *(self.targets if self.are_labels else ())}
+        return [name for name in self.columns if name not in others]
+
+    @property
     def text_positions(self) -> list[int]:
         holders = [name for name in self.features for _ in range(self.lengths.get(name, 1))]
         return [j for j, name in enumerate(holders) if name in self.texts]
 
-    def rows(self, cells: Mapping[str, pa.Array], decimal_mark: Callable[[str], str]) -> Rows:
+    def rows(self, cells: Mapping[str, pa.Array], marks: Mapping[str, str]) -> Rows:
+        """`marks` has the decimal mark of each column of text that holds numbers."""
+
         def read(name: str, dtype: type | None) -> Any:
             try:
                 if dtype is None:
                     return as_labels(cells[name])
                 if name in self.texts:
                     return as_levels(cells[name])
-                return as_numbers(cells[name], dtype, decimal_mark(name), self.lengths.get(name))
+                return as_numbers(cells[name], dtype, marks.get(name, "."), self.lengths.get(name))
             except BadCellError as error:
                 error.column = name
                 raise

@@ -1,6 +1,6 @@
 """Files with the same columns, as one table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -30,22 +30,28 @@ class Part:
         self._decimal = (self.file.grid.decimal if isinstance(self.file, TextTable) else None) or options.decimal
         self._own_names = _matched_names(self.file, first.file if first else self.file)
 
-    def batches(self, names: Sequence[str], groups: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
-        own_names = [self._own_names[name] for name in names]
+    def batches(
+        self, names: Sequence[str], groups: Sequence[int] | None = None, numbers: Sequence[str] = ()
+    ) -> Iterator[pa.RecordBatch]:
+        """`groups` are for Parquet, and `numbers` for text."""
+        own_names, own_numbers = ([self._own_names[name] for name in listed] for listed in (names, numbers))
         file = self.file
-        for batch in file.batches(own_names, groups) if isinstance(file, ParquetFile) else file.batches(own_names):
-            yield batch.rename_columns(list(names))
+        found = (
+            file.batches(own_names, groups) if isinstance(file, ParquetFile) else file.batches(own_names, own_numbers)
+        )
+        return (batch.rename_columns(list(names)) for batch in found)
 
     def read(self, selection: Selection, groups: Sequence[int] | None = None) -> Iterator[Callable[[], Rows]]:
         """Each batch still has to be converted, which other threads can do while the next is read."""
         first_row = sum(self.file.group_rows[: groups[0]]) if groups and isinstance(self.file, ParquetFile) else 0
-        for batch in self.batches(selection.columns, groups):
-            yield partial(self._convert, selection, batch, first_row)
+        marks = {name: self.decimal_mark(name) for name in selection.numbers}
+        for batch in self.batches(selection.columns, groups, [name for name in marks if marks[name] == "."]):
+            yield partial(self._convert, selection, marks, batch, first_row)
             first_row += len(batch)
 
-    def _convert(self, selection: Selection, batch: pa.RecordBatch, first_row: int) -> Rows:
+    def _convert(self, selection: Selection, marks: Mapping[str, str], batch: pa.RecordBatch, first_row: int) -> Rows:
         try:
-            return selection.rows(dict(zip(batch.column_names, batch.columns, strict=True)), self.decimal_mark)
+            return selection.rows(dict(zip(batch.column_names, batch.columns, strict=True)), marks)
         except BadCellError as error:
             place = f"{self.file.place(first_row + error.row)}, column {error.column!r}"
             other = "leave the column out with --ignore" if error.column in selection.features else "remove the row"

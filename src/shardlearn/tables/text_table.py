@@ -1,6 +1,6 @@
 """A table whose cells are text, read in batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from itertools import islice
 
@@ -33,13 +33,16 @@ class TextTable:
         self._row_bytes = max(sum(map(len, row.cells)) + len(row.cells) for row in rows)
         self.blank_rows = 0
 
-    def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """Rows in which every cell is empty are not data: they are left out, and counted in `blank_rows`."""
+    def batches(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[pa.RecordBatch]:
+        """Rows in which every cell is empty are not data: they are left out, and counted in `blank_rows`.
+
+        The columns of `numbers`, whose decimal mark is a point, may come as floats.
+        """
         blank_rows, is_checked = 0, False
         last: pa.RecordBatch | None = None
         # Arrow cannot take a run of spaces as one separator.
         text = self.grid if isinstance(self.grid, Text) and self.separator != " " else None
-        for batch in self._parsed_batches(text) if text else self._gathered_batches():
+        for batch in self._parsed_batches(text, numbers) if text else self._gathered_batches():
             if not is_checked and has_line_break(batch):
                 # A quote that never closes swallows the rows after it, and Arrow does not mind.
                 is_checked = self._check_rows()
@@ -55,7 +58,7 @@ class TextTable:
 
     def _without_total(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """A last row that alone is labelled as a total would otherwise get a cluster to itself."""
-        labels = next(cells for cells in batch.columns if cells[-1].as_py().strip())
+        labels = next(cells for cells in batch.columns if _are_empty(cells[-1:]).false_count).cast(pa.string())
         is_total = pc.match_substring_regex(labels, _TOTAL)
         if not is_total[-1].as_py() or is_total.true_count > 1:
             return batch
@@ -74,9 +77,9 @@ class TextTable:
         """Where a row of the batches is, for a message."""
         return f"{self.path}, {self.grid.line_noun} {next(islice(self._data_rows(), row, None)).first_line}"
 
-    def _parsed_batches(self, text: Text) -> Iterator[pa.RecordBatch]:
+    def _parsed_batches(self, text: Text, numbers: Collection[str]) -> Iterator[pa.RecordBatch]:
         try:
-            yield from Parser(text, self.names, self.lines_above, self._row_bytes).batches()
+            yield from Parser(text, self.names, self.lines_above, self._row_bytes).batches(numbers)
         except (pa.ArrowInvalid, UnicodeError) as error:
             self._check_rows()
             if next(self._data_rows(), None):
@@ -111,7 +114,11 @@ def _states_the_shape(first: Row, grid: Grid) -> bool:
 def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     is_blank = pa.scalar(True)
     for cells in batch.columns:
-        is_blank = pc.and_(is_blank, pc.equal(pc.utf8_trim_whitespace(cells), ""))
+        is_blank = pc.and_(is_blank, _are_empty(cells))
         if not is_blank.true_count:
             return batch
     return batch.filter(pc.invert(is_blank))
+
+
+def _are_empty(cells: pa.Array) -> pa.Array:
+    return pc.equal(pc.utf8_trim_whitespace(cells), "") if cells.type == pa.string() else cells.is_null()

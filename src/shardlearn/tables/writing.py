@@ -11,7 +11,7 @@ from pyarrow import parquet
 from shardlearn.errors import InputError
 from shardlearn.tables.cells import is_numeric
 from shardlearn.tables.columns import Kind
-from shardlearn.tables.numbers import canonical, is_number, spelled_with
+from shardlearn.tables.numbers import canonical, is_number, plain_numbers, spelled_with
 from shardlearn.tables.parquet import ParquetFile
 from shardlearn.tables.table import Part, Table
 
@@ -84,20 +84,12 @@ def csv_lines(batch: pa.RecordBatch, marks: Mapping[str, str | None]) -> pa.Arra
     columns = []
     for name, values in zip(batch.column_names, batch.columns, strict=True):
         cells, mark = values.cast(pa.string()).fill_null(""), marks.get(name)
-        is_plain = is_numeric(values.type) or (name in marks and mark != "," and _is_plain(cells))
+        is_plain = is_numeric(values.type) or (name in marks and mark != "," and plain_numbers(cells) is not None)
         if mark and not is_plain:
             bare = pc.utf8_trim_whitespace(cells)
             cells = pc.if_else(spelled_with(mark, bare), canonical(bare, mark), cells)
         columns.append(cells if is_plain else _as_cells(cells))
     return pc.binary_join_element_wise(*columns, ",")
-
-
-def _is_plain(cells: pa.Array) -> bool:
-    try:
-        cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return False
-    return True
 
 
 def _as_cells(cells: pa.Array) -> pa.Array:

@@ -25,7 +25,7 @@ class Reading:
     def block(self, columns: Sequence[pa.Array], is_keyed: bool = True) -> Block:
         features = list(self.selection.features)
         try:
-            X, weights, y = self.selection.rows(self._named(columns), lambda name: self.marks.get(name, "."))
+            X, weights, y = self.selection.rows(self._named(columns), self.marks)
         except BadCellError as error:
             raise InputError(f"Column {error.column!r}: {error.fault}. Mend those rows, or filter them out.") from None
         rows, width = X.shape

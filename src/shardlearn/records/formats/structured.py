@@ -7,12 +7,13 @@ from typing import Any
 
 from shardlearn.errors import InputError
 from shardlearn.records.formats.entries import Entries
+from shardlearn.tables.grids import without_half_letters
 from shardlearn.tables.parquet import ParquetFile
 
 
 def read_json(text: str, path: Path) -> Entries:
     """A list, a page of a search that holds one, or a record or such a page on each line."""
-    found = Entries()
+    found, text = Entries(), without_half_letters(text)
     try:
         documents = [("", json.loads(text))]
     except json.JSONDecodeError as error:

@@ -59,7 +59,7 @@ def test_tally(seed, container):
     X, centres, weights, _ = random_case(seed)
     labels = find_nearest(container(X), centres)
     sums, squared = tally(container(X), weights, centres, labels), twins.squared_distances(X, centres).min(axis=1)
-    np.testing.assert_allclose(squared_errors(X, centres, labels), squared)
+    np.testing.assert_allclose(squared_errors(container(X), centres, labels), squared)
     np.testing.assert_allclose(sums.squared, np.bincount(labels, weights * squared, len(centres)), atol=1e-9)
     np.testing.assert_allclose((centres + sums.shifts)[sums.mass > 0], twins.means(X, labels, weights), atol=1e-12)
     assert sums.scatter == pytest.approx(twins.partition_cost(X, labels, weights))

@@ -175,6 +175,25 @@ def test_passes_over_wide_sparse_rows_give_the_dense_answer(make, settings, monk
     np.testing.assert_allclose(model.transform(sparse.csr_array(rows)), expected.transform(rows), atol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("most_explicit", [4096, 300])
+def test_equal_variances_are_each_found(seed, most_explicit, monkeypatch):
+    monkeypatch.setattr(statistics, "MOST_EXPLICIT", most_explicit)
+    variances = np.sort(np.random.default_rng(seed).random(600) ** 4)[::-1]
+    variances[:8] *= np.linspace(2, 1, 8)
+    variances[1:3] = variances[0]
+    half = sparse.diags_array(np.sqrt(variances * 1199 / 2))
+    model = RegularizedPCA(4).fit(sparse.vstack([half, -half]))
+    np.testing.assert_allclose(model.explained_variance_, variances[:4], rtol=1e-8)
+
+
+@pytest.mark.parametrize("repeats", [0, 5])
+def test_opls_of_many_columns_is_least_squares_with_or_without_full_rank(repeats):
+    X, Y = views(400, width=90)
+    X = np.hstack([X, X[:, :repeats]])
+    np.testing.assert_allclose(OrthonormalizedPLS().fit(X, Y).predict(X), LinearRegression().fit(X, Y).predict(X), 1e-7)
+
+
 def test_a_hundred_thousand_sparse_columns_stay_sparse():
     rows = sparse.random_array((2000, 100_000), density=2e-4, random_state=0, format="csr")
     tracemalloc.start()

@@ -2,15 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.linalg import lapack
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from shardlearn.memory import require_memory
 
 _MOST_GRADIENT_STEPS = 2000
+_FEW_COLUMNS = 64
+_WELL_CONDITIONED = 1e-9
+_LANCZOS_COLUMNS = 400  # and 40 more for each component
 
 
 class Covariance(ABC):
@@ -42,7 +47,14 @@ def whitener(matrix: np.ndarray) -> np.ndarray:
     """(d, rank) W with W' C W = I. Rank is judged on correlations, so a column's unit does not matter."""
     deviations = np.sqrt(np.maximum(matrix.diagonal(), 0))
     scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
-    values, vectors = _significant(*np.linalg.eigh(matrix * scales * scales[:, None]))
+    correlations = matrix * scales * scales[:, None]
+    if (
+        len(matrix) > _FEW_COLUMNS
+    ):  # a factor is ten times quicker to find than a spectrum, where the rank is plainly full
+        factor, fault = lapack.dpotrf(correlations)
+        if not fault and lapack.dpocon(factor, np.abs(correlations).sum(axis=0).max())[0] > _WELL_CONDITIONED:
+            return scales[:, None] * lapack.dtrtri(factor)[0]
+    values, vectors = _significant(*np.linalg.eigh(correlations))
     return scales[:, None] * vectors / np.sqrt(values)
 
 
@@ -50,6 +62,35 @@ def _significant(values: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, n
     """Eigenpairs above rounding error, largest first."""
     kept = np.flatnonzero(values > values.max(initial=0) * max(len(values), 100) * 4e-16)[::-1]
     return values[kept], vectors[:, kept]
+
+
+def _lanczos(
+    times: Callable[[np.ndarray], np.ndarray], width: int, count: int, most_restarts: int | None = None
+) -> np.ndarray:
+    """(d, count) eigenvectors, the largest eigenvalue first.
+
+    From one start, Lanczos can find a repeated eigenvalue only once. So a rough search from another start looks for a
+    larger one than the last among the directions that are left, and if there is one it joins in.
+    """
+    rng = np.random.default_rng(0)
+
+    def largest(beside: np.ndarray, count: int, tolerance: float, shift: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        def times_beside(v: np.ndarray) -> np.ndarray:
+            image = times(v - beside @ (v @ beside))
+            return image - beside @ (image @ beside) + shift * v
+
+        operator = LinearOperator((width, width), times_beside, dtype=np.float64)
+        values, vectors = eigsh(operator, count, v0=rng.standard_normal(width), tol=tolerance, maxiter=most_restarts)
+        return values - shift, vectors
+
+    values, vectors = largest(np.empty((width, 0)), count, 1e-11)
+    rounding = 1e-10 * values.max()  # also a shift, since ARPACK refuses an operator that is all zeros
+    while (
+        values.min() + rounding < values.max() and largest(vectors, 1, 1e-3, rounding)[0][0] > values.min() + rounding
+    ):
+        place = values.argmin()
+        (values[place],), vectors[:, [place]] = largest(vectors, 1, 1e-11)
+    return vectors[:, np.argsort(-values)]
 
 
 class Explicit(Covariance):
@@ -72,6 +113,9 @@ class Explicit(Covariance):
         width = len(self.matrix)
         if count > width // 8:
             return self._spectrum[1][:, ::-1][:, :count]
+        if width > _LANCZOS_COLUMNS + 40 * count:
+            with suppress(ArpackError):
+                return _lanczos(self.matrix.dot, width, count, most_restarts=30)
         return linalg.eigh(self.matrix, subset_by_index=[width - count, width - 1])[1][:, ::-1]
 
     def solve(self, B: np.ndarray, ridge: float) -> np.ndarray:
@@ -144,8 +188,7 @@ class Streamed(Covariance):
         if not self.diagonal.any():
             return np.eye(width, count)
         require_memory(32 * width * count, f"Finding {count:,} components of {width:,} columns", "Ask for fewer")
-        operator = LinearOperator((width, width), lambda v: self.times(v.reshape(width, 1)), dtype=np.float64)
-        return eigsh(operator, count, v0=np.random.default_rng(0).standard_normal(width), tol=1e-11)[1][:, ::-1]
+        return _lanczos(lambda v: self.times(v[:, None])[:, 0], width, count)
 
     def solve(self, B: np.ndarray, ridge: float) -> np.ndarray:
         """Conjugate gradients, with all columns of B in each pass."""

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-from shardlearn.engine.block import NARROW, Block, Matrix
+from shardlearn.engine.block import NARROW, Block, Matrix, dense
 from shardlearn.engine.labels import block_classes
 from shardlearn.engine.sampling import row_uniforms
 from shardlearn.memory import require_memory
@@ -92,7 +92,7 @@ def block_moments(block: Block, is_wide: bool) -> Moments:
     require_memory(32 * Y.shape[1] * (X.shape[1] + Y.shape[1]), job, "Keep fewer targets, or make the wider view X")
     is_single, weight = X.dtype == np.float32, float(weights.sum())
     (X, origin_x), (Y, origin_y) = _near_origin(X.toarray() if _is_narrow_sparse(X) else X), _near_origin(Y)
-    mean_x, mean_y = (weights @ side / (weight or 1) for side in (X, Y))
+    mean_x, mean_y = (side.T.dot(weights) / (weight or 1) for side in (X, Y))  # `@` keeps the GIL for a small result
     if (weights != 1).any():
         roots = np.sqrt(weights)[:, None]
         X, Y = sparse.csr_array(X.multiply(roots)) if sparse.issparse(X) else X * roots, Y * roots
@@ -100,9 +100,10 @@ def block_moments(block: Block, is_wide: bool) -> Moments:
         squares = X.power(2).sum(axis=0) if sparse.issparse(X) else np.einsum("ij,ij->j", X, X)
         xx = np.maximum(squares - weight * mean_x**2, 0)
     else:
-        xx = (X.T @ X).toarray() if sparse.issparse(X) else X.T @ X
+        xx = dense(X.T.dot(X))
         xx -= np.outer(weight * mean_x, mean_x)
-    xy, yy = (Y.T @ X).T - np.outer(weight * mean_x, mean_y), Y.T @ Y - np.outer(weight * mean_y, mean_y)
+    xy = (X.T @ Y if sparse.issparse(X) else Y.T.dot(X).T) - np.outer(weight * mean_x, mean_y)
+    yy = Y.T.dot(Y) - np.outer(weight * mean_y, mean_y)
     return Moments(len(block), weight, origin_x + mean_x, origin_y + mean_y, xx, xy, yy, labels, is_single)
 
 

@@ -92,7 +92,7 @@ class Inspection:
     def __call__(self, block: Block) -> Block:
         values = block.X.data if sparse.issparse(block.X) else block.X.reshape(-1)
         with np.errstate(over="ignore", invalid="ignore"):
-            is_plainly_fine = float(values @ values) < LARGEST_VALUE**2
+            is_plainly_fine = float(values.dot(values)) < LARGEST_VALUE**2
         if not is_plainly_fine:
             self._inspect_values(block, values)
         if block.y is not None and block.y.ndim == 2 and not (is_fine := np.abs(block.y) < LARGEST_VALUE).all():

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -89,18 +89,26 @@ class Gathered(LocalShards):
 def array_shards(
     X: Matrix, weights: np.ndarray | None, inspect: Inspection, threads: Threads, y: Any = None
 ) -> LocalShards:
-    """Blocks are views of X where it is C-ordered, and otherwise copies made on all threads."""
-    rows = X.shape[0]
-    size = rows_per_block(X.size / max(rows, 1))
+    """Blocks are views of X where it is C-ordered, and otherwise copies.
 
-    def piece(start: int) -> Piece:
-        part = slice(start, start + size)
-        matrix = sparse.csr_array(X[part]) if sparse.issparse(X) else np.ascontiguousarray(X[part])
+    The first pass makes and inspects each, so that its own work finds the rows in the processor's cache.
+    """
+    size = rows_per_block(X.size / max(X.shape[0], 1))
+
+    def read(part: slice) -> list[Block]:
         own_weights, own_y = (None if column is None else column[part] for column in (weights, y))
-        return held(inspect(numbered_block(matrix, own_weights, start, own_y)))
+        return [inspect(numbered_block(_rows_of(X, part), own_weights, part.start, own_y))]
 
-    pieces = [piece(0)] if rows <= size else list(threads.map(piece, range(0, rows, size)))
+    pieces = [cache(partial(read, slice(start, start + size))) for start in range(0, max(X.shape[0], 1), size)]
     return LocalShards(pieces, threads, list(inspect.names) if inspect.names else None)
+
+
+def _rows_of(X: Matrix, part: slice) -> Matrix:
+    if not sparse.issparse(X):
+        return np.ascontiguousarray(X[part])
+    starts = X.indptr[part.start : part.stop + 1]
+    entries = slice(starts[0], starts[-1])  # SciPy's own slicing goes entry by entry
+    return sparse.csr_array((X.data[entries], X.indices[entries], starts - starts[0]), (len(starts) - 1, X.shape[1]))
 
 
 def _listed(fn: Callable[[Block], Result], block: Block) -> list[Result]:

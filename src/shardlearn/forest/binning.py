@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from shardlearn.engine.block import Block
+from shardlearn.engine.block import Block, dense
 from shardlearn.forest.columns import MISSING, SPARSE_ZERO, Binned
 from shardlearn.forest.levels import Levels
 from shardlearn.jit import kernel, read_only
@@ -44,7 +44,7 @@ class Binning:
             X = sparse.csc_array(block.X)
             bins = np.where(np.isnan(X.data), MISSING, np.searchsorted(self.edges[0], X.data)).astype(np.uint8)
             return sparse.csr_array((bins, X.indices, X.indptr), X.shape[::-1])
-        X = block.X.toarray() if sparse.issparse(block.X) else block.X
+        X = dense(block.X)
         column = self.features
         binned = np.empty((column + sum(levels.added_columns for levels in self.levels), len(X)), np.uint8)
         tile = aligned_zeros(self.features * WIDTH, np.float32).reshape(-1, WIDTH)

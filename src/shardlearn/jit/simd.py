@@ -19,6 +19,8 @@ from numpy.typing import DTypeLike
 # Four accumulators of this width fill half the registers, with AVX-512 and with AVX2 or NEON.
 WIDTH = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 
+STRIP = 8  # columns that are transposed at once
+
 _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
@@ -55,10 +57,15 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, WIDTH))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any, lanes: int = WIDTH) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(_Vector(array_type.dtype))
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), lanes)
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+
+
+def _load(context: Any, builder: Any, array_type: Any, array: Any, start: Any, lanes: int = WIDTH) -> Any:
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), lanes)
+    return builder.load(_address(context, builder, array_type, array, start, lanes), align=1, typ=vector)
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any], flags: tuple[str, ...] = ()) -> Any:
@@ -72,12 +79,8 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any], flags: tup
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
     """`array.flat[start : start + WIDTH]` of a contiguous array."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments)
-        return builder.load(address, align=1, typ=context.get_value_type(signature.return_type))
-
-    return _Vector(array.dtype)(array, types.intp), emit
+    signature = _Vector(array.dtype)(array, types.intp)
+    return signature, lambda context, builder, signature, args: _load(context, builder, array, *args)
 
 
 @intrinsic
@@ -88,6 +91,42 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
 
     return types.void(array, types.intp, _Vector(array.dtype)), emit
+
+
+@intrinsic
+def transpose_strip(_: Any, tile: Any, X: Any, starts: Any, origin: Any, column: Any) -> Any:
+    """`tile[j, lane] = X.flat[starts[lane] + j] - origin[j]`, for every lane and `STRIP` j from `column`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        tile_value, X_value, starts_value, origin_value, first = arguments
+
+        def converted(values: Any, dtype: Any) -> Any:
+            wanted = ir.VectorType(context.get_value_type(dtype), STRIP)
+            return (builder.fpext if dtype == types.float64 else builder.fptrunc)(values, wanted)
+
+        def strip(lane: int) -> Any:
+            start = builder.extract_element(
+                _load(context, builder, starts, starts_value, first.type(lane), 1), _INT32(0)
+            )
+            values = converted(_load(context, builder, X, X_value, builder.add(start, first), STRIP), origin.dtype)
+            return converted(builder.fsub(values, offsets), tile.dtype)
+
+        def pairwise(vectors: list[Any], lanes: range) -> list[Any]:
+            mask = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
+            return [builder.shuffle_vector(*pair, mask) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+
+        offsets = _load(context, builder, origin, origin_value, first, STRIP)
+        vectors = [strip(lane) for lane in range(WIDTH)]
+        while len(vectors) > STRIP:
+            vectors = pairwise(vectors, range(2 * vectors[0].type.count))
+        # Parting even places from odd moves one bit of the column's number from the bottom of the index to the top.
+        for _ in range(STRIP.bit_length() - 1):
+            vectors = pairwise(vectors, range(0, 2 * WIDTH, 2)) + pairwise(vectors, range(1, 2 * WIDTH, 2))
+        for j, vector in enumerate(vectors):
+            start = builder.mul(builder.add(first, first.type(j)), first.type(WIDTH))
+            builder.store(vector, _address(context, builder, tile, tile_value, start), align=1)
+
+    return types.void(tile, X, starts, origin, types.intp), emit
 
 
 @intrinsic

@@ -93,14 +93,14 @@ def wrong_length(found: int | None, expected: int) -> str:
 
 
 def side_by_side(columns: list[np.ndarray]) -> np.ndarray:
-    """C-ordered. It is transposed a few rows at a time, so that those stay in the cache."""
+    """C-ordered. It is filled a few rows at a time, so that those stay in the cache."""
     if len(columns) == 1:
         return np.ascontiguousarray(columns[0])
-    by_column = np.vstack([part.T for part in columns])
-    by_row, step = np.empty(by_column.shape[::-1], by_column.dtype), max(2**14 // len(by_column), 64)
-    for start in range(0, len(by_row), step):
-        by_row[start : start + step] = by_column[:, start : start + step].T
-    return by_row
+    width, dtype = sum(part.shape[1] for part in columns), np.result_type(*{part.dtype for part in columns})
+    joined, step = np.empty((len(columns[0]), width), dtype), max(2**15 // width, 1024)
+    for start in range(0, len(joined), step):
+        np.concatenate([part[start : start + step] for part in columns], axis=1, out=joined[start : start + step])
+    return joined
 
 
 def _mllib_vectors(cells: pa.StructArray) -> Any:

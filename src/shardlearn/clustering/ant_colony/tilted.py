@@ -14,9 +14,10 @@ from scipy import sparse
 
 from shardlearn.clustering.centres.nearest import squared_distance_matrix
 from shardlearn.clustering.centres.sums import Tally, squared_errors, tally
+from shardlearn.clustering.centres.tiles import Frame, blank_frame, fill_frame
 from shardlearn.engine.block import Block, Matrix
 from shardlearn.jit import kernel, read_only
-from shardlearn.jit.simd import WIDTH, aligned_zeros, load, multiply_add, splat, square_root, store, where
+from shardlearn.jit.simd import WIDTH, load, multiply_add, splat, square_root, store, where
 
 
 class Measures(NamedTuple):
@@ -53,8 +54,8 @@ class Rule:
         if sparse.issparse(X):
             leaning = X @ self.tilts.T - np.einsum("ij,ij->i", self.tilts, self.centres)
             return (np.sqrt(squared_distance_matrix(X, self.centres)) + leaning).argmin(axis=1).astype(np.int32)
-        labels, tile = np.empty(len(X) + WIDTH, np.int32), aligned_zeros(X.shape[1] * WIDTH, np.float64)
-        _label(read_only(X), read_only(self.centres), read_only(self.tilts), self.blur, tile.reshape(-1, WIDTH), labels)
+        labels, frame = np.arange(len(X) + WIDTH, dtype=np.int32), blank_frame(X.shape[1], np.float64)
+        _label(read_only(X), read_only(self.centres), read_only(self.tilts), self.blur, frame, labels)
         return labels[: len(X)]
 
     def measures(self, block: Block) -> Measures:
@@ -87,14 +88,12 @@ def descend(
 
 @kernel
 def _label(
-    X: np.ndarray, centres: np.ndarray, tilts: np.ndarray, blur: float, tile: np.ndarray, labels: np.ndarray
+    X: np.ndarray, centres: np.ndarray, tilts: np.ndarray, blur: float, frame: Frame, labels: np.ndarray
 ) -> None:
-    """Overwrites `labels`, which has room for a whole last tile, with the c of least |x - c| + tilt . (x - c)."""
+    """Turns `labels`, which numbers the rows to a whole last tile, into the c of least |x - c| + tilt . (x - c)."""
+    tile = frame.tile
     for start in range(0, len(X), WIDTH):
-        for lane in range(min(WIDTH, len(X) - start)):
-            row = X[start + lane]
-            for j in range(len(row)):
-                tile[j, lane] = row[j]
+        fill_frame(frame, X, labels[start : len(X)])
         least, label = splat(np.inf, tile), splat(0, labels)
         for c in range(len(centres)):
             squared, leaning = splat(blur, tile), splat(0, tile)

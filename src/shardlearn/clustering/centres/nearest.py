@@ -7,7 +7,10 @@ from scipy import sparse
 
 from shardlearn.clustering.centres.sums import squared_lengths
 from shardlearn.clustering.centres.tiles import (
+    Frame,
     WeightedPoints,
+    blank_frame,
+    fill_frame,
     lesser,
     squared_distance,
     squared_distances,
@@ -15,7 +18,7 @@ from shardlearn.clustering.centres.tiles import (
 )
 from shardlearn.engine.block import Matrix, dense
 from shardlearn.jit import inlined, inner, kernel, read_only
-from shardlearn.jit.simd import WIDTH, aligned_zeros, bits, load, multiply_add, splat, square_root, store, where
+from shardlearn.jit.simd import WIDTH, bits, load, multiply_add, splat, square_root, store, where
 
 _FEW_COLUMNS = 40
 
@@ -23,7 +26,10 @@ _FEW_COLUMNS = 40
 def find_nearest(X: Matrix, centres: np.ndarray) -> np.ndarray:
     """The labels, as int32. Ties go to the first centre."""
     if sparse.issparse(X):
-        return squared_distance_matrix(X, centres).argmin(axis=1).astype(np.int32)
+        centres = centres.astype(np.float64, copy=False)
+        scores = X @ centres.T
+        scores -= squared_lengths(centres) / 2
+        return scores.argmax(axis=1).astype(np.int32)
     rows = np.arange(len(X))
     return find_nearest_in_groups(X, rows, np.array([0, len(X)]), centres, np.array([0, len(centres)]))
 
@@ -32,13 +38,11 @@ def find_nearest_in_groups(
     X: np.ndarray, rows: np.ndarray, row_bounds: np.ndarray, centres: np.ndarray, centre_bounds: np.ndarray
 ) -> np.ndarray:
     """Rows `rows[row_bounds[g] : row_bounds[g + 1]]` choose among the centres of the same group g."""
-    features = X.shape[1]
     labels = np.empty(len(X), np.int32)
     screen = _Screen(
-        np.empty(features),
+        blank_frame(X.shape[1], np.float32),
         np.empty(centres.shape, np.float32),
         np.empty(len(centres), np.float32),
-        aligned_zeros(features * WIDTH, np.float32).reshape(features, WIDTH),
         np.empty(WIDTH, np.int32),
     )
     centres = read_only(centres.astype(np.float64, copy=False))
@@ -79,10 +83,9 @@ def squared_distance_matrix(X: Matrix, centres: Matrix) -> np.ndarray:
 class _Screen(NamedTuple):
     """Scratch for a first look in float32, about the middle of the centres."""
 
-    origin: np.ndarray  # (d,)
+    frame: Frame
     negated: np.ndarray  # (k, d) origin - centre
     halves: np.ndarray  # (k,) |centre - origin|^2 / 2
-    tile: np.ndarray  # (d, WIDTH) row - origin
     labels: np.ndarray  # (WIDTH,)
 
 
@@ -106,10 +109,7 @@ def _find_nearest(
         _aim(screen, centres, first, end)
         for start in range(row_bounds[group], row_bounds[group + 1], WIDTH):
             count = min(WIDTH, row_bounds[group + 1] - start)
-            for lane in range(count):
-                row = X[rows[start + lane]]
-                for j in range(len(row)):
-                    screen.tile[j, lane] = row[j] - screen.origin[j]
+            fill_frame(screen.frame, X, rows[start : start + count])
             sure = _screen_tile(screen, first, end - 1)
             for lane in range(count):
                 i = rows[start + lane]
@@ -138,7 +138,7 @@ def _exactly(row: np.ndarray, centres: np.ndarray, first: int, end: int) -> int:
 @inner
 def _aim(screen: _Screen, centres: np.ndarray, first: int, end: int) -> None:
     """Prepare the screen for `centres[first:end]`."""
-    origin = screen.origin
+    origin = screen.frame.origin
     for j in range(len(origin)):
         origin[j] = 0
     for c in range(first, end):
@@ -153,7 +153,7 @@ def _aim(screen: _Screen, centres: np.ndarray, first: int, end: int) -> None:
 @inlined
 def _screen_tile(screen: _Screen, first: int, last: int) -> int:
     """Label the tile by the least |c|^2 / 2 - x.c, and return a bit for each lane that is beyond doubt."""
-    tile, negated, halves = screen.tile, screen.negated, screen.halves
+    tile, negated, halves = screen.frame.tile, screen.negated, screen.halves
     least = second = splat(np.inf, tile)
     label = splat(first, screen.labels)
     for c in range(first, last + 1, 4):

@@ -57,7 +57,9 @@ def squared_errors(X: Matrix, centres: np.ndarray, labels: np.ndarray) -> np.nda
 
 def squared_lengths(X: Matrix) -> np.ndarray:
     if sparse.issparse(X):
-        return X.astype(np.float64).power(2).sum(axis=1)
+        squared = np.empty(X.shape[0])
+        _sparse_lengths(read_only(X.data), X.indptr.astype(np.int64), squared)
+        return squared
     return np.einsum("ij,ij->i", X, X, dtype=np.float64)
 
 
@@ -78,6 +80,15 @@ def _add_offset(row: np.ndarray, centre: np.ndarray, weight: float, offsets: np.
         offsets[j] += weight * gap
         squared += gap * gap
     return squared
+
+
+@kernel
+def _sparse_lengths(values: np.ndarray, starts: np.ndarray, squared: np.ndarray) -> None:
+    for i in range(len(squared)):
+        length = 0.0
+        for value in values[starts[i] : starts[i + 1]]:
+            length += np.float64(value) ** 2
+        squared[i] = length
 
 
 @kernel

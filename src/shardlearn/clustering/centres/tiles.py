@@ -8,8 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from shardlearn.jit import inlined, summing
-from shardlearn.jit.simd import WIDTH, Lanes, aligned_zeros, load, multiply_add, padded, splat, where
+from shardlearn.jit import inlined, inner, summing
+from shardlearn.jit.simd import (
+    STRIP,
+    WIDTH,
+    Lanes,
+    aligned_zeros,
+    load,
+    multiply_add,
+    padded,
+    splat,
+    transpose_strip,
+    where,
+)
 
 
 class WeightedPoints(NamedTuple):
@@ -29,6 +40,34 @@ def weighted_points(rows: np.ndarray, weights: np.ndarray, dtype: DTypeLike) -> 
     filled_weights = aligned_zeros(len(filled), dtype)
     filled_weights[:count] = weights
     return WeightedPoints(filled[:count], tiles, filled_weights)
+
+
+class Frame(NamedTuple):
+    """Scratch that holds one tile of any rows at a time."""
+
+    origin: np.ndarray  # (d,)
+    tile: np.ndarray  # (d, WIDTH) row - origin
+    starts: np.ndarray  # (WIDTH,) where each lane's row begins
+
+
+def blank_frame(features: int, dtype: DTypeLike) -> Frame:
+    tile = aligned_zeros(features * WIDTH, dtype).reshape(features, WIDTH)
+    return Frame(np.zeros(features), tile, np.empty(WIDTH, np.int64))
+
+
+@inner
+def fill_frame(frame: Frame, X: np.ndarray, rows: np.ndarray) -> None:
+    """With the first `WIDTH` of these rows of a C-ordered X. Lanes beyond them hold nothing of use."""
+    features = X.shape[1]
+    if features < STRIP:
+        for lane in range(min(len(rows), WIDTH)):
+            for j in range(features):
+                frame.tile[j, lane] = X[rows[lane], j] - frame.origin[j]
+        return
+    for lane in range(WIDTH):
+        frame.starts[lane] = rows[min(lane, len(rows) - 1)] * features
+    for column in range(0, features, STRIP):
+        transpose_strip(frame.tile, X, frame.starts, frame.origin, min(column, features - STRIP))
 
 
 @inlined

@@ -8,33 +8,13 @@ import numpy as np
 
 Figure = dict[str, Any]
 
-_COLOURS = [
-    "#2f6fb0",
-    "#e8832a",
-    "#3a9a5c",
-    "#cf4a45",
-    "#8a67b8",
-    "#2aa7b0",
-    "#d873ad",
-    "#a8a329",
-    "#8c6149",
-    "#69788c",
-]
-_COLOURS += [
-    "#86b6e3",
-    "#f2b872",
-    "#8fd19e",
-    "#ee9d96",
-    "#c0a9dd",
-    "#17466f",
-    "#9c5210",
-    "#1d5c35",
-    "#822420",
-    "#523678",
-]
+_COLOURS = ["#2f6fb0", "#e8832a", "#3a9a5c", "#cf4a45", "#8a67b8", "#2aa7b0", "#d873ad", "#a8a329", "#8c6149"]
+_COLOURS += ["#69788c", "#86b6e3", "#f2b872", "#8fd19e", "#ee9d96", "#c0a9dd", "#17466f", "#9c5210", "#1d5c35"]
+_COLOURS += ["#822420", "#523678"]
 _DIVERGING = [[0, "#1f5c99"], [0.25, "#8dbbe0"], [0.5, "#f7f7f7"], [0.75, "#f0a37f"], [1, "#b5302a"]]
 _SEQUENTIAL = [[0, "#f7f9fc"], [1, "#1f5c99"]]
 _MOST_IN_A_LEGEND = 12
+_MOST_ON_A_MAP = 60  # names
 _MOST_POINTS_ON_A_LINE = 300
 
 
@@ -85,9 +65,8 @@ def line(name: str, x: Sequence[float] | np.ndarray, y: Sequence[float] | np.nda
 
 def mark(name: str, x: float, y: float, shade: str = "#1c2430") -> dict[str, Any]:
     marker = {"size": 13, "color": "white", "line": {"width": 3, "color": shade}}
-    return {"x": numbers([x]), "y": numbers([y]), "mode": "markers", "marker": marker, "showlegend": False} | _hover(
-        [name]
-    )
+    place = {"x": numbers([x]), "y": numbers([y])}
+    return place | {"mode": "markers", "marker": marker, "showlegend": False} | _hover([name])
 
 
 def columns(values: Any, x: str, y: str, first: int = 0, is_coloured: bool = False, **y_axis: Any) -> Figure:
@@ -138,12 +117,23 @@ def scatter(
             for g in present
         ]
         return figure([dots | {"showlegend": False}, *keys], *map(plain_title, axes), height=420)
-    middles = [numbers(np.median(points[groups == group], axis=0)) for group in present] if len(present) <= 60 else []
-    notes = [
-        {"x": x, "y": y, "text": plain(names[group], 20), "showarrow": False, "bgcolor": "rgba(255,255,255,.7)"}
-        for group, (x, y) in zip(present, middles, strict=False)
-    ]
+    notes = _names_on_map(points, groups, names) if len(present) <= _MOST_ON_A_MAP else []
     return figure([dots], *map(plain_title, axes), height=420, annotations=notes)
+
+
+def _names_on_map(points: np.ndarray, groups: np.ndarray, names: Sequence[str]) -> list[dict[str, Any]]:
+    """Each at the middle of its group, or a few lines from there if another would cover it."""
+    letter = np.ptp(points, axis=0) / (60, 19)  # its width and height
+    notes: list[dict[str, Any]] = []
+    for group in np.unique(groups):
+        text, (x, middle) = plain(names[group], 20), np.median(points[groups == group], axis=0)
+        beside = [note["y"] for note in notes if abs(note["x"] - x) < letter[0] * (len(text) + len(note["text"])) / 2]
+        places = middle + 1.01 * letter[1] * np.array([0, 1, -1, 2, -2])
+        y = next((y for y in places if all(abs(y - other) >= letter[1] for other in beside)), middle)
+        notes.append(
+            {"x": float(x), "y": float(y), "text": text, "showarrow": False, "bgcolor": "rgba(255,255,255,.7)"}
+        )
+    return notes
 
 
 def shaded_scatter(points: np.ndarray, axes: Sequence[str], shades: np.ndarray | None) -> Figure:

@@ -107,9 +107,8 @@ class _Contrast:
         for j in sorted(leading, key=lambda j: -abs(gaps[j])):
             own, usual = self.in_own_units(np.array([self._means[cluster, j], self._mean[j]]), j)
             name = charts.shortened(self.names[j], 40)
-            traits += [f"{'high' if gaps[j] > 0 else 'low'} {name} ({own:.4g}, against {usual:.4g})"] * int(
-                abs(gaps[j]) > 0.1
-            )
+            if abs(gaps[j]) > 0.1:
+                traits.append(f"{'high' if gaps[j] > 0 else 'low'} {name} ({own:.4g}, against {usual:.4g})")
         return "; ".join(traits) or "near the mean in every column"
 
 

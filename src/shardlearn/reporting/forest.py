@@ -32,11 +32,7 @@ def describe(model: Any, tested: np.ndarray | None = None) -> Report:
             "Confusion matrix", "Out of bag: each row is judged only by trees that never saw it.", confusion, labels
         ),
         *_curves(getattr(model, "oob_curves_", {}), labels, recall, precision),
-        Section(
-            "Importances",
-            f"The {len(order)} of {counted(len(names), 'feature')} that split the classes best.",
-            importances,
-        ),
+        Section("Importances", f"The features that split the classes best, of {len(names):,}.", importances),
         Section("Each class", "Out of bag.", header=["class", "rows", "recall", "precision"], rows=table),
     ]
     if tested is not None:
@@ -56,10 +52,8 @@ def _confusion(heading: str, note: str, confusion: np.ndarray, labels: list[str]
     rows = confusion.sum(axis=1, keepdims=True)
     shares = confusion / np.maximum(rows, 1e-300)
     shown = np.sort(np.argsort(shares.diagonal(), kind="stable")[:_SHOWN_CLASSES])
-    names, cells = (
-        [labels[c] for c in shown],
-        [[f"{count:,.0f}" for count in row] for row in confusion[np.ix_(shown, shown)]],
-    )
+    names = [labels[c] for c in shown]
+    cells = [[f"{count:,.0f}" for count in row] for row in confusion[np.ix_(shown, shown)]]
     note += f" Shown: the {len(shown)} classes that are missed most." * (len(shown) < len(labels))
     return Section(
         heading, note, charts.heat_map(shares[np.ix_(shown, shown)], names, names, "predicted", "true", cells)
@@ -72,7 +66,8 @@ def _curves(curves: dict[int, Any], labels: list[str], recall: np.ndarray, preci
     trade, trust = [], []
     for number, (c, own) in enumerate(curves.items()):
         style = {"line": {"color": charts.colour(number)}}
-        trade.append(charts.line(labels[c], own["recall"], own["precision"], mode="lines", **style))
+        recalls, precisions = [0, *own["recall"]], own["precision"][:1] + own["precision"]
+        trade.append(charts.line(labels[c], recalls, precisions, mode="lines", **style))
         trade.append(charts.mark(f"{labels[c]}: operating point", recall[c], precision[c], charts.colour(number)))
         trust.append(charts.line(labels[c], own["predicted"], own["observed"], **style))
     ideal = {

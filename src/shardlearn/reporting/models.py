@@ -43,20 +43,16 @@ def report(model: Any, X: Any, y: Any = None, *, path: PathLike | None = None) -
 
 def with_settings(page: Report, model: Any, first: Sequence[tuple[str, str]] = ()) -> Report:
     names = getattr(model, "fields_", None) or model._feature_names or []
-    columns = (
-        ", ".join(charts.shortened(name, 80) for name in names[:_LISTED_COLUMNS])
-        or f"{model.n_features_in_:,}, unnamed"
-    )
-    columns += f", and {len(names) - _LISTED_COLUMNS:,} more, which the model file lists" * (
-        len(names) > _LISTED_COLUMNS
-    )
+    columns = ", ".join(charts.shortened(name, 80) for name in names[:_LISTED_COLUMNS])
+    if len(names) > _LISTED_COLUMNS:
+        columns += f", and {len(names) - _LISTED_COLUMNS:,} more, which the model file lists"
     parameters = ", ".join(f"{name}={value!r}" for name, value in model.get_params().items())
     rows = [
         *first,
         ("version", f"shardlearn {shardlearn.__version__}"),
         ("seed", str(model.random_state)),
         ("estimator", f"{type(model).__name__}({charts.shortened(parameters, 5000)})"),
-        ("columns", columns),
+        ("columns", columns or f"{model.n_features_in_:,}, unnamed"),
     ]
     return replace(page, sections=[*page.sections, Section("To repeat this run", rows=rows, is_wide=True)])
 

@@ -14,11 +14,8 @@ def progress_section(history: Sequence[Mapping[str, Any]], measure: str) -> list
         return []
     step, last = next(iter(history[0])), history[-1]
     if len(history) == 1:
-        return [
-            Section(
-                "The search", f"There has been one {step}, whose best {measure} is {last['best']:.7g}.", is_wide=True
-            )
-        ]
+        note = f"There has been one {step}, whose best {measure} is {last['best']:.7g}."
+        return [Section("The search", note, is_wide=True)]
     steps = [entry[step] for entry in history]
     lines = [charts.line(name, steps, [entry[name] for entry in history]) for name in ("best", "mean")]
     for island in range(len(islands) if 1 < len(islands := last.get("islands", ())) <= _MOST_ISLANDS else 0):
@@ -33,7 +30,8 @@ def progress_section(history: Sequence[Mapping[str, Any]], measure: str) -> list
 
 
 def sizes_section(sizes: Any, group: str, unit: str) -> Section:
-    return Section("Sizes", f"The {unit} in each {group}.", charts.columns(sizes, group, unit, is_coloured=True))
+    chart = charts.columns(sizes, group, unit, is_coloured=True, tickformat=",")
+    return Section("Sizes", f"The {unit} in each {group}.", chart)
 
 
 def sweep_section(scores: Mapping[int, float | None], chosen: int, measure: str) -> list[Section]:

@@ -25,13 +25,21 @@ def test_fits_where_no_cache_can_be_written(tmp_path):
         (marker.parent / "__pycache__").touch()
     home = str(package / "py.typed")
     code = """import shardlearn, numpy as np
-X = np.repeat(np.arange(40.0) * 10, 2)[:, None] + np.tile([0, 1], 40)[:, None]
+X = np.repeat(np.arange(40.0) * 10, 2)[:, None] + np.outer([0, 1] * 40, np.arange(9) == 8)
 print(shardlearn.__file__, shardlearn.GeneticKMeans(40).fit(X).inertia_)"""
     variables = {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": "", "NUMBA_CPU_NAME": "generic"}
     result = python(code, PYTHONPATH=str(tmp_path), **variables)
     assert result.stdout.split() == [str(package / "__init__.py"), "20.0"]
     assert result.stderr.count("Warning") <= 1
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_reader_that_stops_early_costs_no_result(tmp_path):
+    wines = Path(__file__).parent.parent / "examples" / "wine.csv"
+    command = [sys.executable, "-m", "shardlearn", "reduce", wines, "-n", "2", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (process.returncode, (tmp_path / "result.csv").exists()) == (0, True)
 
 
 def test_two_threads_fit_at_once_under_the_workqueue_layer():

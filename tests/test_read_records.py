@@ -127,10 +127,11 @@ def test_binary_formats(tmp_path):
         (BIBTEX + "@article{broken, title = {No end,\n" + BIBTEX, "line 7"),
         (RIS + RIS.replace("ER  -\n", "") + RIS, "line 12"),
         (RIS + RIS.replace("TY  - JOUR\n", "") + RIS, "line 12"),
+        (BIBTEX + "@article{typo, title = {Bees} year = 2003}\n" + BIBTEX, "line 7"),
         (TEXTS["jsonl"] + '{"title": "cut', "line 3"),
         (TEXTS["csv"] + "only,three,cells\n", "line 4"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_record_that_cannot_be_read_is_listed(tmp_path, content, place):
     frame, said = read(tmp_path / "export", content)
@@ -144,6 +145,7 @@ def test_a_record_that_cannot_be_read_is_listed(tmp_path, content, place):
         ("Lee K., Kim J.-H.", ["Lee K.", "Kim J.-H."]),
         ("Dos Santos, H.B.", ["Dos Santos, H.B."]),
         ("Lee, K., Kim, J.", ["Lee, K.", "Kim, J."]),
+        ("Lee, K., Jr., Kim, J.", ["Lee, K. Jr.", "Kim, J."]),
         ("Kay Lee, Jo Kim and Al Wu", ["Kay Lee", "Jo Kim", "Al Wu"]),
         ("Lee, Kay (123); Kim, Jo (456)", ["Lee, Kay", "Kim, Jo"]),
         ("[No author name available]", []),
@@ -153,6 +155,21 @@ def test_authors_are_split(tmp_path, cell, names):
     assert read(tmp_path / "t.csv", f'Title,Authors,Shelf\nA,"{cell}",007\n')[0].loc[
         0, ["authors", "Shelf"]
     ].tolist() == [names, "007"]
+
+
+def test_a_column_that_says_more_than_its_field_stays(tmp_path):
+    frame, said = read(tmp_path / "t.csv", "Title,Authors,Date\nA,Food and Drug Agency,2024-05-01\nB,,in press\n")
+    assert (frame.Date.tolist(), frame.Authors[0]) == (["2024-05-01", "in press"], "Food and Drug Agency")
+    assert re.search("no year in 1 date .* 'in press'", said)
+    plain, said = read(tmp_path / "t.csv", 'Title,Authors,Year,Journal\nA,"Lee, K.; Wu, A.",2024,Ice\nB,,,\n')
+    assert (len(plain.columns), said) == (7, "")
+
+
+def test_other_columns_are_joined_across_files_and_keep_their_digits(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([{"title": "A", "n": 2**53 + 1, "m": 2**70 + 1, "tag": "x"}]))
+    (tmp_path / "b.csv").write_text("Title,TAG\nB,y\n")
+    frame = read(tmp_path)[0]
+    assert (int(frame.n[0]), int(frame.m[0]), frame.tag.tolist()) == (2**53 + 1, 2**70 + 1, ["x", "y"])
 
 
 def test_half_an_emoji_in_json_costs_no_record(tmp_path):

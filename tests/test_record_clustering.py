@@ -194,6 +194,9 @@ def test_the_command_and_apply(command):
     assert sorted(summary["pillars"]) == np.flatnonzero(result.is_pillar).tolist()
     command("apply", "o", "a.bib", "--out", "again")
     assert pd.read_csv("again/result.csv").cluster.tolist() == result.cluster_2[:60].tolist()
+    Path("new.csv").write_text("Title\nzzzz qqqq zzzz qqqq zzzz qqqq\nZzzz qqqq zzzz qqqq zzzz qqqq.\n")
+    assert "to 2 records, whose fris is 0" in command("apply", "o", "new.csv", "--out", "again").out
+    assert pd.read_csv("again/result.csv").duplicate_of.fillna("").tolist() == ["", "new.csv, line 2"]
     assert "no column 'topic'" in command("records", "a.bib", "--labels", "topic", code=1).err
 
 

@@ -67,6 +67,7 @@ def test_gives_the_result_of_the_clean_file(command, name):
         (CLEAN.replace("10,n", "10,n,more"), "line 4: this row has 5 cells"),
         (CLEAN.replace(",10,n", ""), "line 4: this row has 2 cells"),
         ("\n" + CLEAN.replace("1072", "1o72"), "line 7, column 'shops': '1o72' is not a number"),
+        (CLEAN.replace("0.5,11", "<0.1,<5"), "line 2, column 'höhe': '<0.1' is not a number"),
         (CLEAN.replace("7.5", "inf"), "line 5, column 'höhe': the value is infinite"),
         (HEADER + ROWS[0] * 99 + ROWS[1].replace(",n", ',"n') + ROWS[3] * 9, "line 101: a quoted cell"),
         ('a,b\n"1,234",1\n"5,678",3\n', "may mark decimals or thousands"),
@@ -77,7 +78,7 @@ def test_gives_the_result_of_the_clean_file(command, name):
         (bytes(range(256)) * 9, "not text, a spreadsheet or Parquet"),
         (b"PAR1 and no more", "as Parquet"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_is_refused_with_its_place(command, content, message):
     assert message in cluster(command, content, code=1)
@@ -186,12 +187,16 @@ def test_cells_that_span_lines_far_down_lose_no_row(tmp_path):
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
 def test_gaps_and_empty_rows_far_down_change_no_other_row(tmp_path, separator, mark):
     plain = "1.5,2\n" * 400_000
-    content = f"a,b\n{plain},\n,3\n{plain}NA,4\n,\n1 000.5,5\n{plain}Total,9\n"
+    content = f"a,b\n{plain},\n,3\n{plain}NA,4\n,\n1 000.5,5\n{plain}Total,2400012\n"
     (tmp_path / "t.csv").write_text(content.replace(",", separator).replace(".", mark))
     numbers = numbers_in(tmp_path / "t.csv")
     odd = np.flatnonzero(numbers[:, 1] != 2)
     assert (len(numbers), odd.tolist()) == (1_200_003, [400_000, 800_001, 800_002])
     np.testing.assert_array_equal(numbers[odd], [[np.nan, 3], [np.nan, 4], [1000.5, 5]])
+
+
+def test_a_company_named_total_is_a_row(command):
+    assert cluster(command, "company,x,y\nShell,1,2\nBP,1,3\nEni,8,9\nTotal,9,9\n")["rows"] == 4
 
 
 def test_half_an_emoji_in_json_costs_no_row(command):

@@ -1,6 +1,7 @@
 """What a command says: lines for a person, or one JSON object for a program."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from copy import copy
@@ -63,11 +64,14 @@ class Console:
 
     def finish(self) -> None:
         if self._as_json:
-            print(json.dumps(self.summary | {"notes": self._notes}))
+            write(json.dumps(self.summary | {"notes": self._notes}), sys.stdout)
 
 
 def write(line: str, stream: TextIO) -> None:
     """A table's text must not steer the terminal, nor fail on one that lacks its letters."""
-    safe = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    safe = line if line.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
     encoding = stream.encoding or "utf-8"
-    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    try:
+        print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:  # a reader such as `head` has seen enough, and the results are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -13,7 +13,7 @@ from shardlearn.cli.results import ResultFolder
 from shardlearn.errors import InputError, counted, listing
 from shardlearn.records.estimator import RecordClustering
 from shardlearn.records.fields import FIELDS, field_of
-from shardlearn.records.reading import read_bibliography
+from shardlearn.records.reading import Bibliography, read_bibliography
 from shardlearn.records.writing import write_records
 from shardlearn.reporting import topics
 from shardlearn.reporting.charts import shortened
@@ -25,12 +25,13 @@ from shardlearn.tables.paths import find_files
 
 def run(desk: Desk, n_clusters: int | str, labels: str | None, embedding: str | None) -> None:
     settings, console = desk.settings, desk.console
-    folder, frame = _folder(desk), _read(desk)
+    folder, found = _folder(desk), _read(desk)
+    frame = found.frame
     column = partial(_column, list(frame.columns))
     ignored = [column(name) for names in settings.ignore or () for name in names.split(",")]
     model = RecordClustering(
         n_clusters,
-        fields=[name for name in FIELDS if name not in ignored],
+        fields=[name for name in FIELDS if name not in map(field_of, ignored)],
         embedding=column(embedding) if embedding else None if "embedding" in ignored else "embedding",
         random_state=settings.seed,
         n_jobs=settings.jobs,
@@ -42,19 +43,21 @@ def run(desk: Desk, n_clusters: int | str, labels: str | None, embedding: str | 
     used = [*model.fields_, *[model.embedding] * (model.genes_["embedding"] > 0)]
     console.note(f"Comparing {listing(used)}." + f" No record has: {listing(absent)}." * bool(absent))
     _describe(desk, model, used)
-    _write(desk, folder, frame, model.labels_, model.fris_values_, model)
+    _write(desk, folder, found, model.labels_, model.fris_values_, model)
     desk.publish(model, lambda: topics.describe(model, model._records(frame).fields, model.labels_, model.fris_values_))
 
 
 def apply(desk: Desk, model: RecordClustering) -> None:
-    folder, frame = _folder(desk), _read(desk)
-    placed = model._place(frame)
+    folder, found = _folder(desk), _read(desk)
+    placed = model._place(found.frame)
     sizes = np.bincount(placed["prediction"], minlength=model.n_clusters_).tolist()
     desk.console.summary |= {"features": model.fields_, "n_clusters": model.n_clusters_, "sizes": sizes}
     desk.console.say(
         f"Placed them in {counted(model.n_clusters_, 'topic')}: {listing(list(map(str, sizes)), most=30)}."
     )
-    _write(desk, folder, frame, placed["prediction"], placed["fris"])
+    if unsure := int((np.abs(placed["fris"]) < 1e-6).sum()):
+        desk.console.note(f"No topic is nearer than another to {counted(unsure, 'record')}, whose fris is 0.")
+    _write(desk, folder, found, placed["prediction"], placed["fris"])
 
 
 def _folder(desk: Desk) -> ResultFolder | None:
@@ -63,13 +66,14 @@ def _folder(desk: Desk) -> ResultFolder | None:
     return None if out is None else ResultFolder(Path(out), name).check(paths)
 
 
-def _read(desk: Desk) -> pd.DataFrame:
+def _read(desk: Desk) -> Bibliography:
     found = read_bibliography(desk.settings.tables, ReadOptions(*desk.settings.dialect))
     counts = listing([f"{path} ({count:,})" for path, count in found.counts.items()])
     desk.console.say(f"Read {counted(len(found.frame), 'record')} from {counts}.")
     desk.console.note(*found.messages)
-    desk.console.summary |= {"rows": len(found.frame), "unread": found.unread, "duplicates": found.duplicates}
-    return found.frame
+    desk.console.summary |= {"rows": len(found.frame), "unread": found.unread}
+    desk.console.summary["duplicates"] = list(found.duplicates.values())
+    return found
 
 
 def _column(columns: list[str], reference: str) -> str:
@@ -106,16 +110,19 @@ def _describe(desk: Desk, model: RecordClustering, used: list[str]) -> None:
 def _write(
     desk: Desk,
     folder: ResultFolder | None,
-    frame: pd.DataFrame,
+    found: Bibliography,
     labels: np.ndarray,
     values: np.ndarray,
     model: RecordClustering | None = None,
 ) -> None:
     if folder is None:
         return desk.console.wrote([])
-    added = {"cluster": labels, "fris": values.round(6)}
+    frame, added = found.frame, {"cluster": labels, "fris": values.round(6)}
     if model is not None:
         added["is_pillar"] = np.isin(np.arange(len(frame)), model.pillar_indices_)
+    if found.duplicates:
+        added["duplicate_of"] = np.full(len(frame), None)
+        added["duplicate_of"][list(found.duplicates)] = [first for _, first in found.duplicates.values()]
     names = desk.console.free_names(list(added), list(frame.columns))
     result = frame.assign(**dict(zip(names, added.values(), strict=True)))
     return desk.console.wrote(folder.fill(partial(write_records, result, folder.result_name.endswith(".csv")), model))

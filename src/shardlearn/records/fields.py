@@ -70,25 +70,25 @@ def is_present(cells: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return filled.to_numpy(zero_copy_only=False)
 
 
-def _spelled_plainly(column: object) -> str:
-    return " ".join(re.findall(r"[^\W_]+", str(column).casefold()))
-
-
-def _text(value: Any) -> str | None:
+def plain_text(value: Any) -> str | None:
     if isinstance(value, str):
         return None if (text := value.strip()) in _NOTHING else text
     if isinstance(value, list | tuple | np.ndarray):
-        return " ".join(filter(None, map(_text, value))) or None
+        return " ".join(filter(None, map(plain_text, value))) or None
     if isinstance(value, dict):
         family = " ".join(filter(None, (value.get("non-dropping-particle"), value.get("family"))))
-        named = (_text(value.get(key)) for key in _NAME_KEYS)
+        named = (plain_text(value.get(key)) for key in _NAME_KEYS)
         return ", ".join(filter(None, (family, value.get("given")))) or next(filter(None, named), None)
     return None if pd.isna(value) else str(value)
 
 
+def _spelled_plainly(column: object) -> str:
+    return " ".join(re.findall(r"[^\W_]+", str(column).casefold()))
+
+
 def _abstract(value: Any) -> str | None:
     if not isinstance(value, dict):
-        return _text(value)
+        return plain_text(value)
     words = {place: word for word, places in value.items() if isinstance(places, list) for place in places}
     return " ".join(words[place] for place in sorted(words)) or None  # from OpenAlex's inverted index
 
@@ -104,12 +104,12 @@ def _lists(values: list[Any], split: Callable[[str], list[str]]) -> list[list[st
 
     def items(value: Any) -> list[str]:
         if not isinstance(value, list | tuple | np.ndarray):
-            text = _text(value) or ""
+            text = plain_text(value) or ""
             if text.startswith(("['", '["')) and text.endswith("]"):  # a list that was saved to CSV
                 value = re.split(r"""['"], ?['"]""", text[2:-2])
             else:
                 value = () if text == "[]" else re.split("[;|]", text) if is_marked else split(text)
-        return list(filter(None, map(_text, value)))
+        return list(filter(None, map(plain_text, value)))
 
     return list(map(items, values))
 
@@ -128,7 +128,7 @@ def _each(read: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:
     return lambda values: list(map(read, values))
 
 
-_READERS: dict[str, Callable[[list[Any]], list[Any]]] = dict.fromkeys(FIELDS, _each(_text)) | {
+_READERS: dict[str, Callable[[list[Any]], list[Any]]] = dict.fromkeys(FIELDS, _each(plain_text)) | {
     "authors": _authors,
     "keywords": _keywords,
     "abstract": _each(_abstract),

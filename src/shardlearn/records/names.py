@@ -12,6 +12,7 @@ def split_names(text: str) -> list[str]:
     """From `A and B`, `Lee K., Kim J.`, `Lee, K., Kim, J.` or `Lee, Kay`."""
     if " and " in text:
         return [name for part in re.split(",? and ", text) for name in split_names(part)]
+    text = re.sub(r", *(?=(Jr|Sr|III)\b)", " ", text)
     parts = [part.strip() for part in re.split("[,，、]", text) if part.strip()]  # noqa: RUF001
     are_halves = any(_INITIALS.fullmatch(part) or (" " not in part and part[-1] < "\u2e80") for part in parts)
     if are_halves and len(parts) % 2 == 0:

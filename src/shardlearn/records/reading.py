@@ -10,13 +10,12 @@ import pandas as pd
 
 from shardlearn.errors import InputError, counted, listing
 from shardlearn.memory import require_memory
-from shardlearn.records.fields import FIELDS, field_table, sources_of
+from shardlearn.records.columns import joined_frames, standard_frame
 from shardlearn.records.formats.entries import Entries
 from shardlearn.records.formats.structured import read_json, read_parquet
 from shardlearn.records.formats.tabular import read_table
 from shardlearn.records.formats.tagged import PUBMED, RIS, WEB_OF_SCIENCE
 from shardlearn.tables.grids import Sheet, Text, is_workbook
-from shardlearn.tables.layout import free_name
 from shardlearn.tables.options import ReadOptions
 from shardlearn.tables.parquet import open_parquet
 from shardlearn.tables.paths import PathLike, find_files
@@ -56,7 +55,7 @@ class Bibliography:
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
     counts: dict[str, int] = field(default_factory=dict)  # of each file's records
     unread: list[str] = field(default_factory=list)
-    duplicates: list[tuple[str, str]] = field(default_factory=list)  # a record's place, and that of its first copy
+    duplicates: dict[int, tuple[str, str]] = field(default_factory=dict)  # a row's place, and its first copy's
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -65,7 +64,7 @@ class Bibliography:
         if self.unread:
             messages.append(f"Could not read {counted(len(self.unread), 'record')}. {'. '.join(self.unread)}.")
         if self.duplicates:
-            pairs = listing([f"{copy} = {first}" for copy, first in self.duplicates], most=6, joint="; ")
+            pairs = listing([f"{copy} = {first}" for copy, first in self.duplicates.values()], most=6, joint="; ")
             messages.append(f"Found and kept {counted(len(self.duplicates), 'duplicate record')}: {pairs}.")
         return messages
 
@@ -82,12 +81,12 @@ def read_bibliography(paths: PathLike | Sequence[PathLike], options: ReadOptions
             raise InputError(
                 f"{unread[0] if unread else path}{'. It' if unread else ''} has no record. Export it again."
             )
-        frames.append(_standard_frame(pd.DataFrame(entries.records, dtype=object), path))
+        frames.append(standard_frame(pd.DataFrame(entries.records, dtype=object), path, whole.notes))
         whole.counts[str(path)] = len(entries.records)
         whole.unread += unread
         places += [f"{path}, {place}" for place in entries.places]
-    whole.frame = pd.concat(frames, ignore_index=True).infer_objects()
-    whole.duplicates = [(places[copy], places[first]) for copy, first in _duplicates(whole.frame)]
+    whole.frame = joined_frames(frames)
+    whole.duplicates = {copy: (places[copy], places[first]) for copy, first in _duplicates(whole.frame)}
     return whole
 
 
@@ -120,23 +119,6 @@ def _read_marked(file: Text) -> Entries | None:
 
         return read_bibtex(text)
     return None
-
-
-def _standard_frame(raw: pd.DataFrame, path: Path) -> pd.DataFrame:
-    sources = {name: sources_of(name, list(raw.columns)) for name in FIELDS}
-    if not (sources["title"] or sources["abstract"] or sources["keywords"]):
-        raise InputError(f"{path} has no title, abstract or keywords. Its fields are: {listing(list(raw.columns))}.")
-    table = field_table(raw, sources)
-    columns = {
-        name: table[name].to_pylist() if name in ("authors", "keywords") else table[name].to_pandas() for name in FIELDS
-    }
-    columns["year"] = columns["year"].astype("Int64")
-    # Keywords are pooled, so their own columns still say something: tags may be someone's labels.
-    spent = {own[0] for name, own in sources.items() if own and (name != "keywords" or own == ["keywords"])}
-    for name in raw.columns:
-        if name not in spent:
-            columns[free_name(str(name), list(columns))] = raw[name]
-    return pd.DataFrame(columns)
 
 
 def _duplicates(frame: pd.DataFrame) -> list[tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Where the table lies in the first rows of a text file: the title above it, its header, its names."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import pyarrow as pa
 
 from shardlearn.errors import InputError
 from shardlearn.tables.numbers import is_number, present
+
+_NEARLY_A_NUMBER = re.compile(r"\W*\d[^\s/^*]*")  # <0.1 or 1.O, but not the units 1/s and 10^3
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,8 @@ def _is_second_header(row: Row, body: list[Row]) -> bool:
     if len(row.filled) > 1 and not "".join(row.filled).strip("-= "):  # a rule, or no unit for any
         return True
     is_numeric, is_text = _kinds(row.cells)
-    return not is_numeric.any() and (is_text & _numeric_columns(body)).sum() >= 2
+    words = [row.cells[j].strip() for j in np.flatnonzero(is_text & _numeric_columns(body))]
+    return not is_numeric.any() and len(words) >= 2 and not any(map(_NEARLY_A_NUMBER.fullmatch, words))
 
 
 def _numeric_columns(rows: list[Row]) -> np.ndarray:

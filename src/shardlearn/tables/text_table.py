@@ -1,15 +1,19 @@
 """A table whose cells are text, read in batches."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
-from itertools import islice
+from itertools import islice, product
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shardlearn.errors import InputError
+from shardlearn.tables.cells import as_numbers
 from shardlearn.tables.grids import Grid, Text, first_few
 from shardlearn.tables.layout import Layout, Row, find_layout, ragged_row
+from shardlearn.tables.numbers import BadCellError
 from shardlearn.tables.parsing import Parser, has_line_break
 
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计):?\s*$"
@@ -60,7 +64,7 @@ class TextTable:
         """A last row that alone is labelled as a total would otherwise get a cluster to itself."""
         labels = next(cells for cells in batch.columns if _are_empty(cells[-1:]).false_count).cast(pa.string())
         is_total = pc.match_substring_regex(labels, _TOTAL)
-        if not is_total[-1].as_py() or is_total.true_count > 1:
+        if not is_total[-1].as_py() or is_total.true_count > 1 or not _may_end_in_sums(batch):
             return batch
         if (note := f"Skipped the last row of {self.path}, {labels[-1].as_py()!r}, as a total.") not in self.notes:
             self.notes.append(note)
@@ -109,6 +113,17 @@ def _states_the_shape(first: Row, grid: Grid) -> bool:
         return False
     rows = int(first.cells[0])
     return rows >= 20 and sum(1 for _ in islice((row for row in grid.rows() if row.filled), rows + 2)) == rows + 1
+
+
+def _may_end_in_sums(batch: pa.RecordBatch) -> bool:
+    """Not if the last row falls short of the rows above it in every column: Total is also a company."""
+    reaches = []
+    for cells, mark in product(batch.columns, ".,"):
+        with suppress(BadCellError):
+            values = as_numbers(cells, np.float64, mark)[:, 0]
+            if above := np.nansum(values[:-1]) * np.isfinite(values[-1]):
+                reaches.append(abs(values[-1]) >= 0.98 * abs(above))
+    return any(reaches) or not reaches
 
 
 def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -8,7 +8,7 @@ from typing import Any
 import bibtexparser
 from bibtexparser.middlewares import default_parse_stack
 from bibtexparser.middlewares.names import split_multiple_persons_names
-from bibtexparser.model import Block, Entry, ImplicitComment, ParsingFailedBlock, String
+from bibtexparser.model import Block, Entry, Field, ImplicitComment, ParsingFailedBlock, String
 from pylatexenc.latex2text import LatexNodes2Text
 
 from shardlearn.records.formats.entries import Entries
@@ -28,7 +28,7 @@ def read_bibtex(text: str) -> Entries:
         # An entry that repeats a key or a field is whole all the same.
         whole = block.ignore_error_block if isinstance(block, ParsingFailedBlock) else block
         is_stray = isinstance(block, ImplicitComment) and re.search(r"(?im)^\s*title\s*=", block.comment)
-        if whole is None or is_stray:
+        if whole is None or is_stray or (isinstance(whole, Entry) and any(map(_lacks_a_comma, whole.fields))):
             found.unread.append((f"line {(block.start_line or 0) + 1}", "its @, braces, quotes or commas are amiss"))
         elif isinstance(whole, Entry):
             entries.append(whole)
@@ -44,6 +44,14 @@ def read_bibtex(text: str) -> Entries:
         record = _fields(entry) | {"citation_key": keys[int(entry.key)], "entry_type": entry.entry_type}
         found.add(f"line {(entry.start_line or 0) + 1}", record)
     return found
+
+
+def _lacks_a_comma(field: Field) -> bool:
+    """The parser then takes the next field for more of this one's value."""
+    value = str(field.value)
+    while "=" in value and (outside := re.sub(r"\\.|\{[^{}]*\}", "", value)) != value:
+        value = outside
+    return "=" in re.sub(r'"[^"]*"', "", value)
 
 
 def _fields(entry: Entry) -> dict[str, Any]:

@@ -11,9 +11,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
+from pyspark.ml import classification, clustering, feature
+from pyspark.sql import SparkSession
 
 from benchmarks.grid_cases import SIZES, Case, make_case
 from benchmarks.measure import duration, heading, ratio, row, run_process
+from benchmarks.spark_session import local_spark, timed
+from shardlearn import spark as ours
 
 # For each estimator: the command, and what a user of pandas and scikit-learn would write in its place.
 K_MEANS = "from sklearn.cluster import KMeans\nframe['cluster'] = KMeans(7).fit_predict(X)"
@@ -52,7 +56,8 @@ def run(data: Path | None) -> Iterator[str]:
         for name, (job, script) in JOBS.items():
             yield row([f"`{name}`", *_commands(job, SCRIPT.format(script), paths, folder)])
     yield from heading("On Spark: our time to fit and to transform, and MLlib's over it", ["estimator, peer", *sizes])
-    yield from _on_spark(cases)
+    with local_spark() as spark:
+        yield from _on_spark(spark, cases)
 
 
 def _frame(case: Case) -> pd.DataFrame:
@@ -65,22 +70,17 @@ def _commands(job: str, script: str, paths: list[Path], folder: str) -> Iterator
         times = [run_process(command, {})[0]]
         return statistics.median(times + [run_process(command, {})[0] for _ in range(2 * (times[0] < 8))])
 
-    ours = [sys.executable, "-m", "shardlearn", *job.split(), "--columns", "1-14", "--out", folder]
-    run_process([*ours, paths[1]], {})  # compiles
+    command = [sys.executable, "-m", "shardlearn", *job.split(), "--columns", "1-14", "--out", folder]
+    run_process([*command, paths[1]], {})  # compiles
     for path in paths:
-        own, theirs = seconds(*ours, path), seconds(sys.executable, "-c", script, path, Path(folder, "peer.csv"))
+        own, theirs = seconds(*command, path), seconds(sys.executable, "-c", script, path, Path(folder, "peer.csv"))
         yield f"{duration(own)}, {ratio(theirs, own)}"
     mpiexec = Path(sys.executable).with_name("mpiexec")
-    own = run_process([mpiexec, "-n", 3, *ours, paths[-1], "--engine", "mpi"], {})[0]
+    own = run_process([mpiexec, "-n", 3, *command, paths[-1], "--engine", "mpi"], {})[0]
     yield f"{duration(own)}, {ratio(theirs, own)}"
 
 
-def _on_spark(cases: list[Case]) -> Iterator[str]:
-    from pyspark.ml import classification, clustering, feature
-
-    from benchmarks.spark_session import local_spark
-    from shardlearn import spark as ours
-
+def _on_spark(spark: SparkSession, cases: list[Case]) -> Iterator[str]:
     k_means, pca = clustering.KMeans(k=7), feature.PCA(k=3, inputCol="features", outputCol="output")
     pairs = [
         *((stage(7), k_means) for stage in (ours.GeneticKMeans, ours.AntColonyClustering, ours.FrisTax)),
@@ -92,25 +92,22 @@ def _on_spark(cases: list[Case]) -> Iterator[str]:
         ),
     ]
     assembler = feature.VectorAssembler(inputCols=[f"x{j}" for j in range(14)], outputCol="features")
-    with local_spark() as spark:
-        frames = [
-            assembler.transform(spark.createDataFrame(pa.table(_frame(case)))).repartition(2).cache() for case in cases
-        ]
-        peers: dict[Any, list[Any]] = {}
-        for stage, peer in pairs:
-            own = [_stage_seconds(stage, frame) for frame in frames[:1] + frames][1:]  # the first warms the workers
-            if peer not in peers:
-                peers[peer] = [_stage_seconds(peer, frame) for frame in frames[:1] + frames][1:]
-            cells = (
-                "; ".join(f"{duration(mine)}, {ratio(theirs, mine)}" for mine, theirs in zip(*pair, strict=True))
-                for pair in zip(own, peers[peer], strict=True)
-            )
-            yield row([f"`{type(stage).__name__}`, `{type(peer).__name__}`", *cells])
+    frames = [
+        assembler.transform(spark.createDataFrame(pa.table(_frame(case)))).repartition(2).cache() for case in cases
+    ]
+    peers: dict[Any, list[Any]] = {}
+    for stage, peer in pairs:
+        own = [_stage_seconds(stage, frame) for frame in frames[:1] + frames][1:]  # the first warms the workers
+        if peer not in peers:
+            peers[peer] = [_stage_seconds(peer, frame) for frame in frames[:1] + frames][1:]
+        cells = (
+            "; ".join(f"{duration(mine)}, {ratio(theirs, mine)}" for mine, theirs in zip(*pair, strict=True))
+            for pair in zip(own, peers[peer], strict=True)
+        )
+        yield row([f"`{type(stage).__name__}`, `{type(peer).__name__}`", *cells])
 
 
 def _stage_seconds(stage: Any, frame: Any) -> tuple[float, float]:
-    from benchmarks.spark_session import timed
-
     def transform(model: Any, _: int) -> None:
         added = (result := model.transform(frame)).columns[len(frame.columns) :]
         result.select(*added).write.format("noop").mode("overwrite").save()

@@ -1,4 +1,4 @@
-"""A Spark frame as shards. Only results of `aggregate` and `run` ever reach the driver."""
+"""A Spark frame as shards. Only digests, and results of `aggregate` and `run`, ever reach the driver."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +27,7 @@ from shardlearn.tables.cells import wrong_length
 
 FAN_IN = 16  # results merged in one place, the driver included
 _WORTH_A_JOB = 2.0  # seconds on the driver
+_FETCHED_BYTES = 2**24  # of digests, which the driver then merges sooner than a job would start
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,10 @@ class SparkShards(Shards):
         found = packed.selectExpr(
             *("max(part)", "min(fault)", "min(features)", "max(features)"),
             *("sum(rows)", "sum(weight)", "every(is_single)", "any(is_sparse)", "sum(previewed)"),
+            f"every(is_digest) and sum(length(block)) <= {_FETCHED_BYTES}",
         ).collect()
-        last_part, fault, narrowest, width, rows, weight, is_single, is_sparse, self._previewed = found[0]
+        last_part, fault, narrowest, width, rows, weight, is_single, is_sparse = found[0][:-2]
+        self._previewed, self._is_slight = found[0][-2:]
         if fault or narrowest != width:
             name = reading.selection.features[0]
             raise InputError(fault or f"Column {name!r}: {wrong_length(narrowest, width)}. Give all rows one length.")
@@ -88,7 +91,10 @@ class SparkShards(Shards):
         return preview
 
     def aggregate(self, fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
-        fold = partial(executor.fold, partial(after_steps, self._steps, fn), merge)
+        fn = partial(after_steps, self._steps, fn)
+        if self._is_slight:
+            return reduce(merge, (fn(pickle.loads(row.block)) for row in self._packed.select("block").collect()))
+        fold = partial(executor.fold, fn, merge)
         results, parts = self._packed.select(self._column).mapInArrow(fold, executor.RESULTS), self._parts
         fan = FAN_IN
 

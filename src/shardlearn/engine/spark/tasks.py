@@ -25,6 +25,7 @@ PACKED = pa.schema(
         "features": pa.int32(),
         "is_single": pa.bool_(),
         "is_sparse": pa.bool_(),
+        "is_digest": pa.bool_(),
         "block": pa.binary(),
         "preview": pa.binary(),
         "previewed": pa.int64(),
@@ -41,14 +42,13 @@ def pack(reading: Reading, digest: Callable[[Block], Any] | None, batches: Batch
     """One row for each block, with its census. A fault is returned, since raising it would cost a page of Java."""
     try:
         for block in _joined(reading.block(batch.columns) for batch in batches if len(batch)):
-            census, preview = (
-                Census.of(block),
-                block.take(np.flatnonzero((block.keys % PREVIEW == 0) & (digest is None))),
-            )
+            census, kept = Census.of(block), digest(block) if digest else block
+            preview = block.take(np.flatnonzero((block.keys % PREVIEW == 0) & (digest is None)))
             yield _packed_row(
                 **vars(census),
                 is_single=census.dtype == np.float32,
-                block=pickle.dumps(digest(block) if digest else block, protocol=5),
+                is_digest=not isinstance(kept, Block),
+                block=pickle.dumps(kept, protocol=5),
                 preview=pickle.dumps(replace(preview, weights=preview.weights * PREVIEW), protocol=5),
                 previewed=len(preview),
             )

@@ -40,7 +40,8 @@ def command(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session", params=SPARK_MODES)
 def spark(request):
-    with spark_session(request.param) as session:
+    with spark_session(request.param) as session, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("shardlearn.engine.spark.shards.VALUES_AT_HAND", 0)  # or no test's passes would run on Spark
         session.mode = request.param
         yield session
 

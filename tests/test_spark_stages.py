@@ -20,7 +20,7 @@ from sklearn.metrics import adjusted_rand_score
 import shardlearn
 from shardlearn import InputError
 from shardlearn.progress import watching
-from shardlearn.spark import GeneticKMeans, GeneticKMeansModel, from_local
+from shardlearn.spark import AntColonyClustering, GeneticKMeans, GeneticKMeansModel, from_local
 
 X, LABELS = twins.blobs(600, 3, 4)
 NAMES = names_of(X)
@@ -102,6 +102,15 @@ def test_empty_skewed_and_sorted_partitions_give_the_same_quality(spark):
     for layout in (skewed, frame.repartitionByRange(5, "label")):
         cost = GeneticKMeans(5, featuresCol=NAMES).fit(layout).inertia_
         assert cost == pytest.approx(twins.partition_cost(big, labels))
+
+
+@pytest.mark.modes("local", "connect")
+@pytest.mark.parametrize(("make", "cost"), [(GeneticKMeans, "inertia_"), (AntColonyClustering, "objective_")])
+def test_a_small_table_is_clustered_alike_on_the_driver(spark, monkeypatch, make, cost):
+    frame, stage = frame_of(spark, twins.blobs(30_000, 3, 5)[0]), make(5, featuresCol=NAMES)
+    expected = getattr(stage.fit(frame), cost)
+    monkeypatch.setattr("shardlearn.engine.spark.shards.VALUES_AT_HAND", 10**6)
+    assert getattr(stage.fit(frame), cost) == pytest.approx(expected)
 
 
 @local_only

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shardlearn.decomposition.covariance import Covariance, Explicit, Factored, Streamed
 from shardlearn.decomposition.moments import Folding, Moments, block_moments, merged
-from shardlearn.engine.block import NARROW, Block, concatenate, densified
+from shardlearn.engine.block import NARROW, Block, concatenate, densified, listed
 from shardlearn.engine.local import Gathered
 from shardlearn.engine.shards import Shards, merge_each
 from shardlearn.errors import InputError
@@ -42,7 +42,7 @@ class Survey:
             folding = replace(folding, is_wide=width > (MOST_EXPLICIT if census.rows > width else NARROW))
             is_small = census.rows <= _GATHERED_ROWS if census.is_sparse else census.rows * width <= _GATHERED_VALUES
             if folding.is_wide and is_small:
-                rows = concatenate(shards.aggregate(_listed, operator.add))
+                rows = concatenate(shards.aggregate(listed, operator.add))
                 is_factored = census.rows <= MOST_EXPLICIT and (not census.is_sparse or width <= MOST_EXPLICIT)
                 self._shards, self._rows = Gathered(rows), densified(rows) if is_factored else None
         self._folding, self._folds = folding, self._shards.aggregate(folding.moments, merge_each)
@@ -94,10 +94,6 @@ class Survey:
 def _divisor(moments: Moments) -> float:
     """Weights count as repeats, unless they are too small to."""
     return moments.weight - 1 if moments.weight >= 2 else moments.weight
-
-
-def _listed(block: Block) -> list[Block]:
-    return [block]
 
 
 def _in_folds(folding: Folding, folds: np.ndarray, block: Block) -> Block:

@@ -68,6 +68,10 @@ def records(**fields: np.ndarray) -> np.ndarray:
     return joined
 
 
+def listed(block: Block) -> list[Block]:
+    return [block]
+
+
 def without_target(block: Block) -> Block:
     return replace(block, y=None)
 

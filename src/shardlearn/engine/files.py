@@ -15,7 +15,7 @@ import numpy as np
 from shardlearn.engine.block import Block, Inspection, concatenate, numbered_block, rows_per_block
 from shardlearn.engine.local import LocalShards, Piece, held
 from shardlearn.engine.shards import Census, Needs, Shards, Source
-from shardlearn.engine.threads import Threads, open_threads
+from shardlearn.engine.threads import Threads, open_threads, read_ahead
 from shardlearn.errors import InputError
 from shardlearn.tables.columns import choose_features, resolve
 from shardlearn.tables.options import ReadOptions
@@ -114,7 +114,8 @@ class _Reader:
 
     def all_blocks(self, table: Table, threads: Threads) -> Iterator[Block]:
         batches = (batch for part in table.parts for batch in part.read(self.selection))
-        return self._numbered(threads.map(operator.call, batches), 0)
+        ahead = 16 if len(table.names) <= 1000 else 1  # a batch is a few megabytes, unless the table is very wide
+        return self._numbered(threads.map(operator.call, read_ahead(batches, ahead)), 0)
 
     def _numbered(self, batches: Iterable[Rows], first_row: int) -> Iterator[Block]:
         for X, weights, y in batches:

@@ -118,6 +118,10 @@ class Shards(Source):
         """For drawing a sample: at least so many random rows that stand for all, if the engine has them at hand."""
         return self
 
+    def at_hand(self) -> "Shards":
+        """For many passes: the same rows, brought to this process if they are few and each pass is a job to start."""
+        return self
+
     def map(self, step: Step, census: Census | None = None) -> Self:
         """The same rows, with `step` applied to each block as it is read. A known census saves a pass."""
         mapped = copy(self)

@@ -57,6 +57,15 @@ def open_threads(n_jobs: int | None) -> Iterator[Threads]:
         threads.close()
 
 
+def read_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
+    """The same items, none of which is None, made on another thread while the caller works on the earlier ones."""
+    with ThreadPoolExecutor(1, "shardlearn") as reader:
+        coming = deque(reader.submit(next, items, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, items, None))
+            yield item
+
+
 class _SerialBlas:
     """Holds BLAS to one thread. The setting is the whole process's, so overlapping fits share one hold."""
 

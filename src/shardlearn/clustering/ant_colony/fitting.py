@@ -35,7 +35,7 @@ class Labelling:
 def cluster(shards: Shards, habits: Habits, rng: np.random.Generator, deadline: Deadline) -> tuple[Labelling, Logbook]:
     k = int(habits.n_clusters)
     most = habits.max_iter or (None if habits.descent or deadline.is_set else PUBLISHED_ITERATIONS)
-    log, reduction = Logbook(deadline, most), reduce_rows(shards, Euclidean(), k, rng, deadline)
+    log, reduction = Logbook(deadline, most), reduce_rows(shards.at_hand(), Euclidean(), k, rng, deadline)
     arena, rows = build_arena(reduction, k, rng), reduction.all_rows
     if arena.perfect is not None:
         return _measured(rows, partial(Euclidean().labels, arena.perfect), arena.perfect), log

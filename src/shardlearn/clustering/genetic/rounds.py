@@ -37,10 +37,10 @@ def cluster(
     clusters = int(operators.n_clusters)
     log = Logbook(deadline, None if schedule.max_generations is None else schedule.max_generations + 1)
     history = log.entries
-    best, rounds = None, 0
+    rows, best, rounds = shards.at_hand(), None, 0
     while True:
         incumbent = best.centres if best else None
-        reduction = reduce_rows(shards, metric, clusters, rng, deadline, incumbent)
+        reduction = reduce_rows(rows, metric, clusters, rng, deadline, incumbent)
         arena = build_arena(reduction, clusters, rng)
         if arena.perfect is not None:
             return refine(reduction.all_rows, metric, [arena.perfect], _MOST_STEPS, deadline), history

@@ -1,5 +1,6 @@
-"""A Spark frame as shards. Only digests, and results of `aggregate` and `run`, ever reach the driver."""
+"""A Spark frame as shards. What reaches the driver is bounded, however many the rows."""
 
+import operator
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -14,8 +15,9 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from shardlearn.engine.block import Block
+from shardlearn.engine.block import Block, listed
 from shardlearn.engine.executor import using_crew
+from shardlearn.engine.local import LocalShards, held
 from shardlearn.engine.shards import Census, Needs, Regrouping, Result, Shards, Shared, Source, Task, after_steps
 from shardlearn.engine.spark import tasks as executor
 from shardlearn.engine.spark.columns import inputs, output_column, scalar_names
@@ -26,6 +28,7 @@ from shardlearn.errors import InputError
 from shardlearn.tables.cells import wrong_length
 
 FAN_IN = 16  # results merged in one place, the driver included
+VALUES_AT_HAND = 2**23
 _WORTH_A_JOB = 2.0  # seconds on the driver
 _FETCHED_BYTES = 2**24  # of digests, which the driver then merges sooner than a job would start
 
@@ -89,6 +92,11 @@ class SparkShards(Shards):
         preview = copy(self)
         preview._column, preview.census = "preview", replace(census, rows=count)
         return preview
+
+    def at_hand(self) -> Shards:
+        if self.census.rows * (self.census.features + 2) > VALUES_AT_HAND:
+            return self
+        return LocalShards(list(map(held, self.aggregate(listed, operator.add))), self._threads, self.feature_names)
 
     def aggregate(self, fn: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         fn = partial(after_steps, self._steps, fn)

@@ -14,6 +14,7 @@ SUITES = (
     "interfaces",
     "kmeans_cluster",
     "forest",
+    "forest_parts",
     "forest_scale",
     "decomposition",
     "decomposition_spark",
@@ -26,7 +27,7 @@ SUITES = (
     "grid",
     "grid_engines",
 )
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+PAGES = [Path(__file__).parent.parent / "docs" / name for name in ("performance.md", "papers.md")]
 
 
 def main() -> None:
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; by default, all")
     parser.add_argument("--data", type=Path, help="the folder of public data sets; without it their cases are skipped")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--write", action="store_true", help="also replace the suite's tables in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="also replace the suite's tables in the docs")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite {min(unknown)}")
@@ -61,7 +62,8 @@ def _run(suite: str, arguments: argparse.Namespace) -> None:
 def _replace_section(suite: str, text: str) -> None:
     opening, closing = f"<!-- {suite} -->", f"<!-- /{suite} -->"
     pattern = re.compile(f"{opening}.*?{closing}", re.DOTALL)
-    PAGE.write_text(pattern.sub(lambda _: f"{opening}\n{text}\n{closing}", PAGE.read_text("utf-8")), "utf-8")
+    for page in PAGES:
+        page.write_text(pattern.sub(lambda _: f"{opening}\n{text}\n{closing}", page.read_text("utf-8")), "utf-8")
 
 
 main()

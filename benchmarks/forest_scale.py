@@ -1,4 +1,4 @@
-"""The forest in parts, at the paper's full size, and on Spark."""
+"""The forest at the paper's full size, and on Spark."""
 
 import sys
 import tempfile
@@ -14,14 +14,12 @@ from pyspark.ml.classification import RandomForestClassifier
 from pyspark.ml.feature import VectorAssembler
 from sklearn.metrics import confusion_matrix
 
-from benchmarks.forest import cross_validate
-from benchmarks.forest_data import kdd, kdd_frame, kdd_tasks
+from benchmarks.forest_data import kdd, kdd_frame
 from benchmarks.measure import duration, heading, row, run_process
 from benchmarks.spark_session import cached, local_spark, timed
-from shardlearn import CostSensitiveForest, spark
+from shardlearn import spark
 from shardlearn.forest.out_of_bag import g_mean
 
-PARTS = (1, 5, 10, 20)
 FIT_A_SCAN = """import sys, shardlearn as s
 print(s.CostSensitiveForest(random_state=0).fit(s.scan(sys.argv[1], target="label")).n_parts_)"""
 
@@ -30,32 +28,10 @@ def run(data: Path | None) -> Iterator[str]:
     if data is None:
         yield "Skipped: give `--data`."
         return
-    yield from _parts(data)
     yield from heading("At size, five classes", ["job", "time", "result"])
     with tempfile.TemporaryDirectory() as folder:
         yield _full_size(data, Path(folder, "kdd.parquet"))
         yield from _on_spark(data, Path(folder, "numbers.parquet"))
-
-
-def _parts(data: Path) -> Iterator[str]:
-    forests = {
-        "default": CostSensitiveForest,
-        "as published": CostSensitiveForest.as_published,
-        "unweighted": partial(CostSensitiveForest.as_published, balance_trees=False),
-    }
-    yield from heading(f"G-mean with {' / '.join(map(str, PARTS))} parts", ["task", *forests])
-    for name, task in kdd_tasks(data).items():
-        cells = []
-        for kind, forest in forests.items():
-            results = [
-                cross_validate(partial(_make, forest, parts), task, 3 if kind == "default" else 1) for parts in PARTS
-            ]
-            cells.append(" / ".join(f"{np.mean(result.qualities, axis=0)[1]:.3f}" for result in results))
-        yield row([name, *cells])
-
-
-def _make(forest: Any, parts: int, seed: int) -> Any:
-    return forest(n_parts=parts, random_state=seed)
 
 
 def _full_size(data: Path, path: Path) -> str:

@@ -46,6 +46,15 @@ def test_nearest_centre_is_exact_at_any_scale(seed, dtype, scale, offset):
     np.testing.assert_array_equal(find_nearest(X, centres), twins.squared_distances(X, centres).argmin(axis=1))
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_nearest_centre_of_sparse_rows(seed, dtype):
+    X, centres, _, rng = random_case(seed)
+    X = (X * (rng.random(X.shape) < 0.2)).astype(dtype)
+    expected = twins.squared_distances(X, centres).argmin(axis=1)
+    np.testing.assert_array_equal(find_nearest(sparse.csr_array(X), centres), expected)
+
+
 def test_nearest_centre_settles_what_float32_cannot():
     rng = np.random.default_rng(0)
     centres = np.array([[-1.0, 0], [1, 0], [1, 0], [1e7, 1e7]])

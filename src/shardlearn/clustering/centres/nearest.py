@@ -26,10 +26,13 @@ _FEW_COLUMNS = 40
 def find_nearest(X: Matrix, centres: np.ndarray) -> np.ndarray:
     """The labels, as int32. Ties go to the first centre."""
     if sparse.issparse(X):
-        centres = centres.astype(np.float64, copy=False)
-        scores = X @ centres.T
-        scores -= squared_lengths(centres) / 2
-        return scores.argmax(axis=1).astype(np.int32)
+        count, labels = len(centres), np.empty(X.shape[0], np.int32)
+        by_column = np.zeros(centres.size + WIDTH)
+        by_column[:-WIDTH].reshape(-1, count)[:] = centres.T
+        halves = np.append(squared_lengths(centres) / 2, np.zeros(WIDTH))
+        values, columns, starts = map(read_only, (X.data, X.indices, X.indptr))
+        _find_nearest_sparse(values, columns, starts, by_column, halves, np.empty(WIDTH), labels)
+        return labels
     rows = np.arange(len(X))
     return find_nearest_in_groups(X, rows, np.array([0, len(X)]), centres, np.array([0, len(centres)]))
 
@@ -114,6 +117,32 @@ def _find_nearest(
             for lane in range(count):
                 i = rows[start + lane]
                 labels[i] = screen.labels[lane] if (sure >> lane) & 1 else _exactly(X[i], centres, first, end)
+
+
+@kernel
+def _find_nearest_sparse(
+    values: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    by_column: np.ndarray,
+    halves: np.ndarray,
+    spare: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Overwrites `labels` with the c of least |c|^2 / 2 - x.c. `by_column` (d k) and `halves` (k) have a tile more."""
+    count = len(halves) - WIDTH
+    for i in range(len(labels)):
+        label, least = 0, np.inf
+        for first in range(0, count, WIDTH):
+            scores = load(halves, first)
+            for entry in range(starts[i], starts[i + 1]):
+                coordinates = load(by_column, columns[entry] * count + first)
+                scores = multiply_add(splat(-values[entry], halves), coordinates, scores)
+            store(spare, 0, scores)
+            for lane in range(min(WIDTH, count - first)):
+                if spare[lane] < least:
+                    label, least = first + lane, spare[lane]
+        labels[i] = label
 
 
 @kernel

@@ -184,6 +184,19 @@ def test_cells_that_span_lines_far_down_lose_no_row(tmp_path):
     np.testing.assert_array_equal(numbers_in(tmp_path / "t.csv")[:, 0], np.arange(170_000) + 0.5)
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("oddity", ["spaces", "long line", "lines in a cell"])
+def test_a_file_of_many_pieces_gives_every_row_once(tmp_path, encoding, ending, oddity):
+    rows = [f"{i}.5,Cádiz {'.' * 200}" for i in range(60_000)]
+    rows[50_000] += {"spaces": "\n  \n,", "long line": "." * 3_000_000, "lines in a cell": ""}[oddity]
+    if oddity == "lines in a cell":
+        rows[30_000:] = [f'{i}.5,"a\n1.5,b\n{"." * 200}"' for i in range(30_000, 60_000)]
+    (tmp_path / "t.csv").write_text("\n".join(["Towns", "", "x,town", *rows]), encoding, newline=ending)
+    np.testing.assert_array_equal(numbers_in(tmp_path / "t.csv")[:, 0], np.arange(60_000) + 0.5)
+
+
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
 def test_gaps_and_empty_rows_far_down_change_no_other_row(tmp_path, separator, mark):
     plain = "1.5,2\n" * 400_000

@@ -24,7 +24,7 @@ from shardlearn.tables.paths import open_bytes
 
 Item = TypeVar("Item")
 
-LONGEST_CELL = 2**22
+_LONGEST_CELL = 2**22
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252", "cp1253"]
 _ENCODINGS += ["cp1254", "cp1255", "cp1256", "cp1257", "gb18030", "cp932"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
@@ -81,7 +81,7 @@ class Text(Grid):
             self.notes.append(f"Read {path} as {encoding}. If its letters look wrong, give --encoding.")
 
     def rows(self, strict: bool = False) -> Iterator[Row]:
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         with self.open_text() as text:
             is_aligned = self.separator == " "
             lines = (line.strip().replace("\t", " ") + "\n" for line in text) if is_aligned else text

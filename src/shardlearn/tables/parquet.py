@@ -1,5 +1,6 @@
 """A Parquet file, read in batches of bounded size."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,7 +53,8 @@ class ParquetFile:
         source = self.path
         if self._is_wrapped:
             with open_bytes(self.path) as stream:
-                source = pa.BufferReader(stream.read())
+                shutil.copyfileobj(stream, unpacked := pa.BufferOutputStream())
+            source = pa.BufferReader(unpacked.getvalue())  # in Arrow's memory: `parsing` says why
         try:
             # Unbuffered, Arrow reads a whole row group at once, however large.
             with parquet.ParquetFile(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from itertools import islice, product
 
 import numpy as np
@@ -14,7 +15,7 @@ from shardlearn.tables.cells import as_numbers
 from shardlearn.tables.grids import Grid, Text, first_few
 from shardlearn.tables.layout import Layout, Row, find_layout, ragged_row
 from shardlearn.tables.numbers import BadCellError
-from shardlearn.tables.parsing import Parser, has_line_break
+from shardlearn.tables.parsing import Parser
 
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计):?\s*$"
 _HEAD_CELLS = 100_000
@@ -42,14 +43,11 @@ class TextTable:
 
         The columns of `numbers`, whose decimal mark is a point, may come as floats.
         """
-        blank_rows, is_checked = 0, False
+        blank_rows = 0
         last: pa.RecordBatch | None = None
         # Arrow cannot take a run of spaces as one separator.
         text = self.grid if isinstance(self.grid, Text) and self.separator != " " else None
         for batch in self._parsed_batches(text, numbers) if text else self._gathered_batches():
-            if not is_checked and has_line_break(batch):
-                # A quote that never closes swallows the rows after it, and Arrow does not mind.
-                is_checked = self._check_rows()
             filled = _without_blank_rows(batch)
             blank_rows += len(batch) - len(filled)
             if len(filled):
@@ -82,10 +80,11 @@ class TextTable:
         return f"{self.path}, {self.grid.line_noun} {next(islice(self._data_rows(), row, None)).first_line}"
 
     def _parsed_batches(self, text: Text, numbers: Collection[str]) -> Iterator[pa.RecordBatch]:
+        # A quote that never closes swallows the rows after it, and Arrow does not mind.
+        checked_rows = partial(self._data_rows, strict=True)
         try:
-            yield from Parser(text, self.names, self.lines_above, self._row_bytes).batches(numbers)
-        except (pa.ArrowInvalid, UnicodeError) as error:
-            self._check_rows()
+            yield from Parser(text, self.names, self.lines_above, self._row_bytes, checked_rows).batches(numbers)
+        except pa.ArrowInvalid as error:
             if next(self._data_rows(), None):
                 raise InputError(f"Cannot read {self.path}: {error}. Save it again as CSV.") from None
 
@@ -94,10 +93,6 @@ class TextTable:
         while chunk := list(islice(rows, max(2**18 // width, 1))):
             cells = pa.array([cell for row in chunk for cell in row.cells], pa.string())
             yield pa.record_batch([cells[column::width] for column in range(width)], self.names)
-
-    def _check_rows(self) -> bool:
-        """Raise for the first row that is malformed."""
-        return all(True for _ in self._data_rows(strict=True))
 
     def _data_rows(self, strict: bool = False) -> Iterator[Row]:
         for row in self.grid.rows(strict):

@@ -7,6 +7,8 @@ import io
 import json
 import lzma
 import re
+import threading
+from encodings import cp1252
 from pathlib import Path
 
 import numpy as np
@@ -195,6 +197,21 @@ def test_a_file_of_many_pieces_gives_every_row_once(tmp_path, encoding, ending, 
         rows[30_000:] = [f'{i}.5,"a\n1.5,b\n{"." * 200}"' for i in range(30_000, 60_000)]
     (tmp_path / "t.csv").write_text("\n".join(["Towns", "", "x,town", *rows]), encoding, newline=ending)
     np.testing.assert_array_equal(numbers_in(tmp_path / "t.csv")[:, 0], np.arange(60_000) + 0.5)
+
+
+def test_no_thread_of_arrow_runs_python(tmp_path, monkeypatch):
+    """One that does so as Python exits aborts the process. Python names a thread that it did not start a dummy."""
+    threads, decode = set(), cp1252.IncrementalDecoder.decode
+
+    def watched(*arguments, **options):
+        threads.add(threading.current_thread().name)
+        return decode(*arguments, **options)
+
+    monkeypatch.setattr(cp1252.IncrementalDecoder, "decode", watched)
+    (tmp_path / "t.csv").write_text("año,x\n" + "2.5,1.5\n" * 1000, "cp1252")
+    assert len(numbers_in(tmp_path / "t.csv", encoding="cp1252")) == 1000
+    assert threads
+    assert not any(name.startswith("Dummy") for name in threads)
 
 
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])

@@ -17,6 +17,8 @@ TESTS = str(Path(__file__).parent)
 SPARK_MODES = ["local", "connect", "cluster"]
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 LOOPBACK = {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm", "HYDRA_LAUNCHER": "fork"}
+# Jobs this short never repay the optimising compiler, which takes a core from them.
+LIGHT_JVM = {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
 
 
 def free_port():
@@ -46,7 +48,7 @@ def spark_session(mode):
     else:
         server = builder.master("local[2,2]" if mode == "local" else "local-cluster[2,1,1024]")
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (variables | {"SPARK_HOME": pyspark.__path__[0]}).items():
+        for name, value in (variables | LIGHT_JVM | {"SPARK_HOME": pyspark.__path__[0]}).items():
             patch.setenv(name, value)
         classic = server.config(map=settings).getOrCreate()
         try:
